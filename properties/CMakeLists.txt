@@ -14,10 +14,14 @@ add_library(samebits::properties ALIAS samebits_properties)
 samebits_set_options(samebits_properties)
 # g++ 12 sees a use before initialisation in RapidCheck's Maybe.
 set_source_files_properties(engine/shrink.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-target_include_directories(samebits_properties PUBLIC include .)
+target_include_directories(samebits_properties
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/.>)
 target_link_libraries(samebits_properties
   PUBLIC samebits::reference fmt::fmt
-  PRIVATE rapidcheck nlohmann_json::nlohmann_json pugixml::pugixml TBB::tbb ${CMAKE_DL_LIBS})
+  PRIVATE rapidcheck $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> pugixml::pugixml TBB::tbb ${CMAKE_DL_LIBS})
+if(SAMEBITS_CUDA AND SAMEBITS_SHARED)
+  target_link_libraries(samebits_properties PRIVATE CUDA::${samebits_cudart})
+endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(samebits ${cli_sources})

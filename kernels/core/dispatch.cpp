@@ -31,6 +31,14 @@ Backend choose_backend(Backend wanted, Device device) {
   return backend;
 }
 
+Status check_layout(const Signature& signature, Layout layout) {
+  if (layout.abi_version == SAMEBITS_ABI_VERSION && layout.args_bytes == signature.args_bytes) return {};
+  return {SAMEBITS_UNSUPPORTED,
+          concat(signature.name, ": args: expected ABI version ", SAMEBITS_ABI_VERSION, " with ",
+                 signature.args_bytes, " bytes, got version ", layout.abi_version, " with ",
+                 layout.args_bytes, "; compile against this library's header")};
+}
+
 samebits_code to_c(Status status) {
   if (!status.ok()) last_c_error = std::move(status.message);
   return status.code;
@@ -98,11 +106,13 @@ Status Dispatcher::run(const void* args, const Context& context) const {
   });
 }
 
-samebits_code run_from_c(const Op& op, const void* args, const Context* context) {
+samebits_code run_from_c(const Op& op, Layout layout, const void* args, const Context* context) {
+  if (Status status = check_layout(op.signature, layout); !status.ok()) return to_c(std::move(status));
   return to_c(op.run(args, context ? *context : Context{}));
 }
 
-samebits_code plan_from_c(const Op& op, const void* args, const Context* context, Plan* plan) {
+samebits_code plan_from_c(const Op& op, Layout layout, const void* args, const Context* context, Plan* plan) {
+  if (Status status = check_layout(op.signature, layout); !status.ok()) return to_c(std::move(status));
   if (plan == nullptr)
     return to_c({SAMEBITS_INVALID_ARGUMENT,
                  concat(op.signature.name, ": plan: expected a struct, got a null pointer")});

@@ -68,17 +68,26 @@ class KernelTable final : public Dispatcher {
   Kernel<Args> kernels_[std::size(kBackends) + 1] = {};
 };
 
-samebits_code run_from_c(const Op& op, const void* args, const Context* context);
-samebits_code plan_from_c(const Op& op, const void* args, const Context* context, Plan* plan);
+// The structs that a C caller was compiled with.
+struct Layout {
+  int32_t abi_version;
+  size_t args_bytes;
+};
+
+samebits_code run_from_c(const Op& op, Layout layout, const void* args, const Context* context);
+samebits_code plan_from_c(const Op& op, Layout layout, const void* args, const Context* context, Plan* plan);
 
 }  // namespace samebits
 
 // Defines what SAMEBITS_DECLARE_OP declares. Use it outside any namespace.
-#define SAMEBITS_DEFINE_C_OP(op)                                                                        \
-  samebits_code samebits_##op(const samebits_##op##_args* args, const samebits_context* context) {      \
-    return samebits::run_from_c(samebits::op##_op(), args, context);                                    \
-  }                                                                                                     \
-  samebits_code samebits_##op##_plan(const samebits_##op##_args* args, const samebits_context* context, \
-                                     samebits_plan* plan) {                                             \
-    return samebits::plan_from_c(samebits::op##_op(), args, context, plan);                             \
+#define SAMEBITS_DEFINE_C_OP(op)                                                                       \
+  samebits_code samebits_##op##_versioned(int32_t abi_version, size_t args_bytes,                      \
+                                          const samebits_##op##_args* args,                            \
+                                          const samebits_context* context) {                           \
+    return samebits::run_from_c(samebits::op##_op(), {abi_version, args_bytes}, args, context);        \
+  }                                                                                                    \
+  samebits_code samebits_##op##_plan_versioned(int32_t abi_version, size_t args_bytes,                 \
+                                               const samebits_##op##_args* args,                       \
+                                               const samebits_context* context, samebits_plan* plan) { \
+    return samebits::plan_from_c(samebits::op##_op(), {abi_version, args_bytes}, args, context, plan); \
   }

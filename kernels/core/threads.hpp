@@ -21,7 +21,7 @@ class StandardFloatMode {
   uint64_t saved_;
 };
 
-// The caller's executor, or one on the current oneTBB arena.
+// The caller's executor, or one on the current oneTBB arena, or without oneTBB the calling thread.
 Executor executor_or_default(const Executor& given);
 
 // How many workers a job deserves, if waking one only pays for `work_per_worker` or more.

@@ -32,7 +32,7 @@ inline constexpr Field kPagedMqaLogitsFields[] = {
     {SAMEBITS_MEMBER(PagedMqaLogitsArgs, logits), Field::kOutput},
 };
 
-const Op& paged_mqa_logits_op();
+SAMEBITS_CXX_API const Op& paged_mqa_logits_op();
 
 inline Status paged_mqa_logits(const PagedMqaLogitsArgs& args, const Context& context = {}) {
   return paged_mqa_logits_op().run(&args, context);

@@ -38,7 +38,7 @@ typedef struct samebits_plugin_table {
   const samebits_kernel* kernels;
 } samebits_plugin_table;
 
-__attribute__((visibility("default"))) samebits_plugin_table samebits_plugin(void);
+SAMEBITS_API samebits_plugin_table samebits_plugin(void);
 
 /* Exports an array of samebits_kernel. Write it once in a library, at file scope. */
 #define SAMEBITS_PLUGIN(kernels)                                                                     \

@@ -11,14 +11,19 @@
 /* A fixed base makes every value that C can pass a legal one, so that the checks may look at it. */
 #define SAMEBITS_ENUM_BASE : int32_t
 #define SAMEBITS_OPTIONAL = {}
+#define SAMEBITS_STATIC_ASSERT static_assert
 extern "C" {
 #else
 #define SAMEBITS_ENUM_BASE
 #define SAMEBITS_OPTIONAL
+#define SAMEBITS_STATIC_ASSERT __extension__ _Static_assert
 #endif
 
-/* Changes whenever a struct in this header does. */
+/* The version of the structs in this header. It changes whenever one of them does; a new op leaves it. */
 #define SAMEBITS_ABI_VERSION 1
+
+/* What the library exports. */
+#define SAMEBITS_API __attribute__((visibility("default")))
 
 #define SAMEBITS_MAX_RANK 8
 #define SAMEBITS_MAX_STATE_PAIRS 16
@@ -82,7 +87,8 @@ typedef enum samebits_backend SAMEBITS_ENUM_BASE {
   SAMEBITS_CUDA_SM90
 } samebits_backend;
 
-/* The caller's thread pool. Without one, CPU kernels use the current oneTBB arena. */
+/* The caller's thread pool. Without one, CPU kernels use the current oneTBB arena, or in a build without
+ * oneTBB the calling thread. */
 typedef struct samebits_executor {
   /* Calls task(closure, i) once for each i in [0, count), in any order, and returns when all have ended. */
   void (*parallel_for)(void* pool, int32_t count, void (*task)(void* closure, int32_t i), void* closure);
@@ -105,7 +111,7 @@ typedef struct samebits_plan {
 } samebits_plan;
 
 /* Why this thread's latest failed C call failed. */
-const char* samebits_last_error(void);
+SAMEBITS_API const char* samebits_last_error(void);
 
 /* dst[l, slots[i]] = src[l, rows[i], steps[i]], for every pair and, in order, every index set. */
 typedef struct samebits_mamba_state_scatter_args {
@@ -176,11 +182,26 @@ typedef struct samebits_paged_mqa_logits_args {
   samebits_tensor logits; /* float32 or bfloat16 [B * next_n, width] */
 } samebits_paged_mqa_logits_args;
 
-/* samebits_OP runs the op, and samebits_OP_plan gives its workspace size. The context may be null. */
-#define SAMEBITS_DECLARE_OP(op)                                                                         \
-  samebits_code samebits_##op(const samebits_##op##_args* args, const samebits_context* context);       \
-  samebits_code samebits_##op##_plan(const samebits_##op##_args* args, const samebits_context* context, \
-                                     samebits_plan* plan)
+/* samebits_OP runs the op, and samebits_OP_plan gives its workspace size. The context may be null.
+ *
+ * They are inline, and tell the library which structs the caller was compiled with. A library with other ones
+ * reads nothing and returns SAMEBITS_UNSUPPORTED. Other languages call the _versioned functions. */
+#define SAMEBITS_DECLARE_OP(op)                                                                            \
+  SAMEBITS_API samebits_code samebits_##op##_versioned(int32_t abi_version, size_t args_bytes,             \
+                                                       const samebits_##op##_args* args,                   \
+                                                       const samebits_context* context);                   \
+  static inline samebits_code samebits_##op(const samebits_##op##_args* args,                              \
+                                            const samebits_context* context) {                             \
+    return samebits_##op##_versioned(SAMEBITS_ABI_VERSION, sizeof(*args), args, context);                  \
+  }                                                                                                        \
+  SAMEBITS_API samebits_code samebits_##op##_plan_versioned(                                               \
+      int32_t abi_version, size_t args_bytes, const samebits_##op##_args* args,                            \
+      const samebits_context* context, samebits_plan* plan);                                               \
+  static inline samebits_code samebits_##op##_plan(const samebits_##op##_args* args,                       \
+                                                   const samebits_context* context, samebits_plan* plan) { \
+    return samebits_##op##_plan_versioned(SAMEBITS_ABI_VERSION, sizeof(*args), args, context, plan);       \
+  }                                                                                                        \
+  SAMEBITS_STATIC_ASSERT(sizeof(samebits_dtype) == 4, "samebits needs 32-bit enums; drop -fshort-enums")
 
 SAMEBITS_DECLARE_OP(mamba_state_scatter);
 SAMEBITS_DECLARE_OP(scatter_states);

@@ -13,7 +13,7 @@ inline constexpr Field kTranslateSlotsFields[] = {
     {SAMEBITS_MEMBER(TranslateSlotsArgs, out), Field::kOutput},
 };
 
-const Op& translate_slots_op();
+SAMEBITS_CXX_API const Op& translate_slots_op();
 
 inline Status translate_slots(const TranslateSlotsArgs& args, const Context& context = {}) {
   return translate_slots_op().run(&args, context);

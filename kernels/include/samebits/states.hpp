@@ -16,7 +16,7 @@ inline constexpr Field kMambaStateScatterFields[] = {
     {SAMEBITS_MEMBER(MambaStateScatterArgs, rows), Field::kInput, Field::kOptional},
 };
 
-const Op& mamba_state_scatter_op();
+SAMEBITS_CXX_API const Op& mamba_state_scatter_op();
 
 inline Status mamba_state_scatter(const MambaStateScatterArgs& args, const Context& context = {}) {
   return mamba_state_scatter_op().run(&args, context);
@@ -34,7 +34,7 @@ inline constexpr Field kScatterStatesFields[] = {
     {SAMEBITS_MEMBER(ScatterStatesArgs, indices), Field::kInput},
 };
 
-const Op& scatter_states_op();
+SAMEBITS_CXX_API const Op& scatter_states_op();
 
 inline Status scatter_states(const ScatterStatesArgs& args, const Context& context = {}) {
   return scatter_states_op().run(&args, context);
@@ -52,7 +52,7 @@ inline constexpr Field kGatherStatesFields[] = {
     {SAMEBITS_MEMBER(GatherStatesArgs, out), Field::kOutput},
 };
 
-const Op& gather_states_op();
+SAMEBITS_CXX_API const Op& gather_states_op();
 
 inline Status gather_states(const GatherStatesArgs& args, const Context& context = {}) {
   return gather_states_op().run(&args, context);

@@ -24,7 +24,7 @@ inline constexpr Field kTopkFields[] = {
     {SAMEBITS_MEMBER(TopkArgs, slots), Field::kOutput, Field::kOptional},
 };
 
-const Op& topk_op();
+SAMEBITS_CXX_API const Op& topk_op();
 
 inline Status topk(const TopkArgs& args, const Context& context = {}) {
   return topk_op().run(&args, context);
