@@ -30,16 +30,17 @@ float decode(uint32_t bits, Format format) {
   return finite_value(bits, format);
 }
 
-uint16_t encode(float value, Format format) {
-  if (std::isnan(value)) return 0x7FFF;
-  uint32_t magnitude = format.infinity();
+// Whatever is too large gets the magnitude `most`.
+uint16_t encode(float value, Format format, uint32_t most) {
+  if (std::isnan(value)) return static_cast<uint16_t>(format.sign() - 1);
+  uint32_t magnitude = most;
   if (std::isfinite(value)) {
     const int exponent = std::max(std::ilogb(value), format.least_exponent());
     const float significand = std::nearbyint(std::ldexp(std::fabs(value), format.fraction_bits - exponent));
     // The significand's leading bit, and any carry from rounding, add to the exponent field.
     const uint32_t bits =
         ((exponent - format.least_exponent()) << format.fraction_bits) + static_cast<uint32_t>(significand);
-    magnitude = std::min(bits, format.infinity());
+    magnitude = std::min(bits, most);
   }
   return static_cast<uint16_t>(magnitude | (std::signbit(value) ? format.sign() : 0));
 }
@@ -55,8 +56,12 @@ float load_float(const std::byte* from, DType dtype) {
 }
 
 void store_float(std::byte* to, DType dtype, float value) {
-  if (dtype != SAMEBITS_FLOAT32)
-    store(to, encode(value, dtype == SAMEBITS_FLOAT16 ? kFloat16 : kBfloat16));
+  if (dtype == SAMEBITS_FLOAT16)
+    store(to, encode(value, kFloat16, kFloat16.infinity()));
+  else if (dtype == SAMEBITS_BFLOAT16)
+    store(to, encode(value, kBfloat16, kBfloat16.infinity()));
+  else if (dtype == SAMEBITS_E4M3)
+    store(to, static_cast<uint8_t>(encode(value, kE4m3, 0x7E)));  // 448
   else if (std::isnan(value))
     store(to, uint32_t{0x7FFFFFFF});
   else

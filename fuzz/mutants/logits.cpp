@@ -72,8 +72,7 @@ float head_sum(Is is, const LogitsRow& row, const std::vector<Vector>& queries, 
   return ((s[0] + s[1]) * scale + (s[2] + s[3]) * scale) + ((s[4] + s[5]) * scale + (s[6] + s[7]) * scale);
 }
 
-LogitsRow::Token token_at(Is is, const LogitsRow& row, int64_t position) {
-  const PagedMqaLogitsArgs& args = row.args;
+LogitsRow::Token token_at(Is is, const PagedMqaLogitsArgs& args, const LogitsRow& row, int64_t position) {
   const int64_t pages = args.cache.shape[0], within = position % args.page_size;
   int64_t page = load_index(args.page_table, {row.row / row.next_n, position / args.page_size});
   if (is("bad_page_clamped")) page = std::min(page, pages - 1);
@@ -108,7 +107,7 @@ samebits_code logits(Is is, const PagedMqaLogitsArgs& args, const Context& /*con
     for (int64_t h = 0; h < row.heads; h++) queries[h] = decode(row.query(h));
     for (int64_t t = 0; t < (args.fill_tail || is("tail_overwritten") ? args.logits.shape[1] : row.length);
          t++) {
-      const auto [key, scale] = t < row.length ? token_at(is, row, t) : LogitsRow::Token();
+      const auto [key, scale] = t < row.length ? token_at(is, args, row, t) : LogitsRow::Token();
       const float logit = key == nullptr ? -INFINITY : head_sum(is, row, queries, decode(key), scale);
       if (is("bfloat16_truncated") && args.logits.dtype == SAMEBITS_BFLOAT16 && !std::isnan(logit))
         store(address(args.logits, {r, t}), static_cast<uint16_t>(std::bit_cast<uint32_t>(logit) >> 16));

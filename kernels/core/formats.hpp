@@ -72,4 +72,16 @@ SAMEBITS_HOST_DEVICE constexpr float from_e4m3(uint8_t code) {
   return float_from_bits(sign | ((magnitude << 20) + ((127 - 7) << 23)));
 }
 
+inline constexpr float kLargestE4m3 = 448;
+
+// Saturates, infinities too.
+SAMEBITS_HOST_DEVICE uint8_t to_e4m3(float value) {
+  const uint32_t sign = bits_of(value) >> 31 << 7, magnitude = bits_of(value) & ~kFloat32Sign;
+  // Adding 2^14 rounds a small value to a multiple of 2^-9, which is e4m3's subnormal step.
+  const uint32_t subnormal = bits_of(float_from_bits(magnitude) + 0x1p14f) - bits_of(0x1p14f);
+  const uint32_t normal = (magnitude - ((127 - 7) << 23) + 0x7FFFF + (magnitude >> 20 & 1)) >> 20;
+  const uint32_t code = magnitude < bits_of(0x1p-6f) ? subnormal : normal < 0x7E ? normal : 0x7E;
+  return static_cast<uint8_t>(is_nan(value) ? 0x7F : sign | code);
+}
+
 }  // namespace samebits

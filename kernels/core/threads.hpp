@@ -29,6 +29,11 @@ inline int workers_for(const Executor& executor, int64_t work, int64_t work_per_
   return static_cast<int>(std::clamp<int64_t>(work / work_per_worker, 1, executor.threads));
 }
 
+// Which worker makes the writes to a place. It is a hash, so that any pattern of places spreads.
+inline int owner_of(uint64_t place, int workers) {
+  return static_cast<int>((place * 0x9E3779B97F4A7C15 >> 32) * workers >> 32);
+}
+
 // Calls body(worker) for each worker in [0, workers). They may run one after another, in any order, so none
 // may wait for another. A single worker runs on the calling thread.
 template <class Body>

@@ -1,15 +1,26 @@
-// The CPU kernels of paged_mqa_logits, all in portable arithmetic.
+// The CPU kernels of the logits, all in portable arithmetic, and of store_keys.
 #pragma once
 
 #include "core/resources.hpp"
-#include "samebits/logits.hpp"
+#include "logits/cpu_span.hpp"
 
 namespace samebits {
+namespace cpu_logits {
 
-void paged_logits_generic(const PagedMqaLogitsArgs& args, const Resources& resources);
-void paged_logits_avx2(const PagedMqaLogitsArgs& args, const Resources& resources);
-void paged_logits_avx512(const PagedMqaLogitsArgs& args, const Resources& resources);
-void paged_logits_avx512_bf16(const PagedMqaLogitsArgs& args, const Resources& resources);
-void paged_logits_amx(const PagedMqaLogitsArgs& args, const Resources& resources);
+extern const Scorer kGeneric, kAvx2, kAvx512, kAvx512Bf16, kAmx;
+
+void run(const PagedMqaLogitsArgs& args, const Executor& executor, const Scorer& scorer);
+void run(const MqaLogitsArgs& args, const Executor& executor, const Scorer& scorer);
+
+}  // namespace cpu_logits
+
+template <const cpu_logits::Scorer& Tier, class Args>
+void logits_on_cpu(const Args& args, const Resources& resources) {
+  cpu_logits::run(args, resources.executor, Tier);
+}
+
+void store_keys_generic(const StoreKeysArgs& args, const Resources& resources);
+void store_keys_avx2(const StoreKeysArgs& args, const Resources& resources);
+void store_keys_avx512(const StoreKeysArgs& args, const Resources& resources);
 
 }  // namespace samebits

@@ -101,20 +101,18 @@ class StepwiseDecoder {
 
 class Pipeline {
  public:
-  SAMEBITS_TIER Pipeline(const PagedLogits& call, const Span& span)
-      : queries_(call, span), call_(call), reader_(call, span), drafts_(span.drafts) {}
+  SAMEBITS_TIER explicit Pipeline(const Span& span) : queries_(span), reader_(span), rows_(span.row_count) {}
 
   SAMEBITS_TIER void run() {
     for (int i = 0; i < kLookAhead; i++) read_tile();
     StepwiseDecoder(tile(0), tile(1), keys_[0]).advance(StepwiseDecoder::kSteps);
     const unsigned steps_per_run = ceil_div<unsigned>(
-        StepwiseDecoder::kSteps, drafts_ * queries_.heads() / AmxOperands::kBlockHeads * kRuns);
+        StepwiseDecoder::kSteps, rows_ * queries_.heads() / AmxOperands::kBlockHeads * kRuns);
     for (uint64_t i = 0; i < tiles_read_; i++) {
       read_tile();
       StepwiseDecoder decoder(tile(i + 1), tile(i + kLookAhead), keys_[(i + 1) % 2]);
       // Rows that have ended are multiplied too, so that the head sums never fall more than a tile behind.
-      for (int draft = 0; draft < drafts_; draft++)
-        multiply(draft, *tile(i), keys_[i % 2], decoder, steps_per_run);
+      for (int row = 0; row < rows_; row++) multiply(row, *tile(i), keys_[i % 2], decoder, steps_per_run);
     }
     sum_heads();
   }
@@ -129,45 +127,41 @@ class Pipeline {
     if (!reader_.done()) reader_.read(tiles_[tiles_read_++ % kRing]);
   }
 
-  SAMEBITS_TIER_INLINE void multiply(int draft, const Tile& tile, const DecodedKeys& keys,
+  SAMEBITS_TIER_INLINE void multiply(int row, const Tile& tile, const DecodedKeys& keys,
                                      StepwiseDecoder& decoder, unsigned steps_per_run) {
     for (int head = 0; head < queries_.heads(); head += AmxOperands::kBlockHeads) {
       unit_.clear();
       for (int run = 0; run < kRuns; run++) {
-        unit_.add_run(queries_.of(draft) + head, keys, run);
+        unit_.add_run(queries_.of(row) + head, keys, run);
         decoder.advance(steps_per_run);
       }
       if (head == 0) sum_heads();
       unit_.store(dots_ + head);
     }
-    unsummed_row_ = &queries_.row(draft);
+    unsummed_row_ = &queries_.row(row);
     unsummed_tile_ = &tile;
   }
 
   SAMEBITS_TIER void sum_heads() {
-    if (unsummed_row_ != nullptr) store_logits<Avx512Lanes>(call_, *unsummed_row_, dots_, *unsummed_tile_);
+    if (unsummed_row_ != nullptr) store_logits<Avx512Lanes>(*unsummed_row_, dots_, *unsummed_tile_);
   }
 
   const Queries<AmxOperands> queries_;
   DecodedKeys keys_[2];
   HeadDots dots_[SAMEBITS_MAX_HEADS];
   Tile tiles_[kRing];
-  const PagedLogits& call_;
   TileReader reader_;
   uint64_t tiles_read_ = 0;
   const Row* unsummed_row_ = nullptr;  // whose dots are in dots_
   const Tile* unsummed_tile_ = nullptr;
-  const int drafts_;
+  const int rows_;
   MatrixUnit unit_;
 };
 
-SAMEBITS_TIER void score(const PagedLogits& call, const Span& span) { Pipeline(call, span).run(); }
+SAMEBITS_TIER void score(const Span& span) { Pipeline(span).run(); }
 
 }  // namespace
-}  // namespace samebits::cpu_logits
 
-void samebits::paged_logits_amx(const PagedMqaLogitsArgs& args, const Resources& resources) {
-  using namespace cpu_logits;
-  const PagedLogits call(args);
-  run(call, resources.executor, {score, Queries<AmxOperands>::most_drafts(call), 1 << 17});
-}
+constinit const Scorer kAmx = {score, Queries<AmxOperands>::most_rows, 1 << 17};
+
+}  // namespace samebits::cpu_logits

@@ -1,9 +1,10 @@
-// The logits with AVX2's float32 FMA.
+// The logits and store_keys with AVX2's float32 FMA.
 #define SAMEBITS_TIER [[gnu::target(SAMEBITS_TARGET_AVX2)]]
 
 #include "core/cpu_intrinsics.hpp"
 #include "logits/cpu.hpp"
 #include "logits/cpu_float_operands.hpp"
+#include "logits/cpu_store.hpp"
 
 namespace samebits::cpu_logits {
 namespace {
@@ -32,9 +33,11 @@ struct Avx2Lanes {
 };
 
 }  // namespace
+
+constinit const Scorer kAvx2 = VectorScorer<FloatOperands<Avx2Lanes>>::scorer(1 << 14);
+
 }  // namespace samebits::cpu_logits
 
-void samebits::paged_logits_avx2(const PagedMqaLogitsArgs& args, const Resources& resources) {
-  using namespace cpu_logits;
-  VectorScorer<FloatOperands<Avx2Lanes>>::run(args, resources, 1 << 14);
+void samebits::store_keys_avx2(const StoreKeysArgs& args, const Resources& resources) {
+  cpu_store::run(args, resources);
 }

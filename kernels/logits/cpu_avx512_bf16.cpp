@@ -27,9 +27,7 @@ struct PairOperands : PairDecoder<Pairing::kAlternate> {
 };
 
 }  // namespace
-}  // namespace samebits::cpu_logits
 
-void samebits::paged_logits_avx512_bf16(const PagedMqaLogitsArgs& args, const Resources& resources) {
-  using namespace cpu_logits;
-  VectorScorer<PairOperands>::run(args, resources, 1 << 15);
-}
+constinit const Scorer kAvx512Bf16 = VectorScorer<PairOperands>::scorer(1 << 15);
+
+}  // namespace samebits::cpu_logits

@@ -24,9 +24,8 @@ using KeyWords = HeadDots;
 template <class Operands>
 class VectorScorer {
  public:
-  static void run(const PagedMqaLogitsArgs& args, const Resources& resources, int64_t work_per_worker) {
-    const PagedLogits call(args);
-    cpu_logits::run(call, resources.executor, {score, Queries<Operands>::most_drafts(call), work_per_worker});
+  static constexpr Scorer scorer(int64_t work_per_worker) {
+    return {score, Queries<Operands>::most_rows, work_per_worker};
   }
 
  private:
@@ -83,14 +82,14 @@ class VectorScorer {
     }
   }
 
-  SAMEBITS_TIER static void score(const PagedLogits& call, const Span& span) {
-    const Queries<Operands> queries(call, span);
+  SAMEBITS_TIER static void score(const Span& span) {
+    const Queries<Operands> queries(span);
     const int heads = queries.heads();
     HeadDots dots[round_up<int>(SAMEBITS_MAX_HEADS, kBlockHeads)];
-    std::fill(dots + call.heads, dots + queries.row(0).padded_heads, HeadDots{});
+    std::fill(dots + span.heads, dots + queries.row(0).padded_heads, HeadDots{});
 
     const int prefetches_per_block = ceil_div(kTileTokens / kPrefetchTokens, heads / kBlockHeads);
-    TileReader reader(call, span);
+    TileReader reader(span);
     Tile tiles[2];
     KeyWords keys[kWords];
     reader.read(tiles[0]);
@@ -99,15 +98,15 @@ class VectorScorer {
       if (!last) reader.read(*next);
       Operands::decode_keys(*tile, keys);
       int prefetched = last ? kTileTokens : 0;
-      for (int draft = 0; draft < span.drafts; draft++) {
-        if (queries.row(draft).length <= tile->first) continue;
+      for (int row = 0; row < span.row_count; row++) {
+        if (!queries.row(row).meets(*tile)) continue;
         for (int head = 0; head < heads; head += kBlockHeads) {
           for (int i = 0; i < prefetches_per_block && prefetched < kTileTokens;
                i++, prefetched += kPrefetchTokens)
             next->prefetch(prefetched, kPrefetchTokens);
-          dot_block(queries.of(draft) + head, keys, dots + head);
+          dot_block(queries.of(row) + head, keys, dots + head);
         }
-        store_logits<Lanes>(call, queries.row(draft), dots, *tile);
+        store_logits<Lanes>(queries.row(row), dots, *tile);
       }
       if (last) return;
     }

@@ -1,8 +1,9 @@
-// The logits with the 16-byte vectors that every CPU has.
+// The logits and store_keys with the 16-byte vectors that every CPU has.
 #define SAMEBITS_TIER
 
 #include "logits/cpu.hpp"
 #include "logits/cpu_float_operands.hpp"
+#include "logits/cpu_store.hpp"
 
 namespace samebits::cpu_logits {
 namespace {
@@ -48,9 +49,11 @@ struct GenericLanes {
 };
 
 }  // namespace
+
+constinit const Scorer kGeneric = VectorScorer<FloatOperands<GenericLanes>>::scorer(1 << 13);
+
 }  // namespace samebits::cpu_logits
 
-void samebits::paged_logits_generic(const PagedMqaLogitsArgs& args, const Resources& resources) {
-  using namespace cpu_logits;
-  VectorScorer<FloatOperands<GenericLanes>>::run(args, resources, 1 << 13);
+void samebits::store_keys_generic(const StoreKeysArgs& args, const Resources& resources) {
+  cpu_store::run(args, resources);
 }

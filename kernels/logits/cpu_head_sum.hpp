@@ -19,15 +19,22 @@ struct alignas(kCacheLine) HeadDots {
 
 // What a row needs beside its query.
 struct Row {
-  int64_t index, length;
+  KeyWindow window;
+  void* logits;  // of the window's first token
+  bool bfloat16;
   int padded_heads;
   float weights[SAMEBITS_MAX_HEADS];
 
-  SAMEBITS_TIER void load(const PagedLogits& call, int64_t row) {
-    index = row;
-    length = call.length(row);
-    padded_heads = round_up(call.heads, kHeadPadding);
-    std::fill(std::copy_n(call.weights_of(row), call.heads, weights), weights + padded_heads, 0.0f);
+  SAMEBITS_TIER void load(const Span& span, const SpanRow& row) {
+    window = row.window;
+    logits = row.logits;
+    bfloat16 = span.bfloat16;
+    padded_heads = round_up(span.heads, kHeadPadding);
+    std::fill(std::copy_n(row.weights, span.heads, weights), weights + padded_heads, 0.0f);
+  }
+
+  SAMEBITS_TIER_INLINE bool meets(const Tile& tile) const {
+    return tile.first < window.end && tile.first + kTileTokens > window.begin;
   }
 };
 
@@ -54,15 +61,18 @@ SAMEBITS_TIER_INLINE Floats head_sum(const Row& row, const HeadDots* dots, const
 }
 
 template <class Lanes>
-SAMEBITS_TIER void store_logits(const PagedLogits& call, const Row& row, const HeadDots* dots,
-                                const Tile& tile) {
+SAMEBITS_TIER void store_logits(const Row& row, const HeadDots* dots, const Tile& tile) {
   alignas(kCacheLine) float logits[kTileTokens];
   for (int token = 0; token < kTileTokens; token += Lanes::kLanes)
     store_vector(logits + token, head_sum<Lanes>(row, dots, tile, token));
   for (uint32_t masked = tile.masked; masked != 0; masked &= masked - 1)
     logits[__builtin_ctz(masked)] = kMaskedLogit;
-  const int64_t count = std::min<int64_t>(row.length - tile.first, kTileTokens);
-  for (int64_t token = 0; token < count; token++) call.store(row.index, tile.first + token, logits[token]);
+  const int64_t first = std::max<int64_t>(row.window.begin - tile.first, 0);
+  const int64_t end = std::min<int64_t>(row.window.end - tile.first, kTileTokens);
+  void* const to = row.logits;
+  const int64_t offset = tile.first - row.window.begin;
+  const bool bfloat16 = row.bfloat16;
+  for (int64_t token = first; token < end; token++) store_logit(to, bfloat16, offset + token, logits[token]);
 }
 
 }  // namespace

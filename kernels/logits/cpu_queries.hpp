@@ -14,32 +14,31 @@ class Queries {
     float words[Operands::kWords];
   };
 
-  static int most_drafts(const PagedLogits& call) {
-    return std::min(kRoom / round_up(call.heads, Operands::kBlockHeads), kMostDrafts);
+  static int most_rows(int heads) {
+    return std::min(kRoom / round_up(heads, Operands::kBlockHeads), kMostRows);
   }
 
-  SAMEBITS_TIER Queries(const PagedLogits& call, const Span& span)
-      : heads_(round_up(call.heads, Operands::kBlockHeads)) {
-    for (int draft = 0; draft < span.drafts; draft++) {
-      rows_[draft].load(call, span.request * call.next_n + span.first_draft + draft);
-      Head* own = decoded_ + draft * heads_;
-      for (int head = 0; head < call.heads; head++)
-        Operands::decode_query(call.query(span.request, span.first_draft + draft, head), own[head].words);
-      std::fill(own + call.heads, own + heads_, Head{});
+  SAMEBITS_TIER explicit Queries(const Span& span) : heads_(round_up(span.heads, Operands::kBlockHeads)) {
+    for (int index = 0; index < span.row_count; index++) {
+      rows_[index].load(span, span.rows[index]);
+      Head* own = decoded_ + index * heads_;
+      for (int head = 0; head < span.heads; head++)
+        Operands::decode_query(span.rows[index].query + head * span.head_stride, own[head].words);
+      std::fill(own + span.heads, own + heads_, Head{});
     }
   }
 
   // Padded with zero queries to whole blocks.
   int heads() const { return heads_; }
-  const Head* of(int draft) const { return decoded_ + draft * heads_; }
-  const Row& row(int draft) const { return rows_[draft]; }
+  const Head* of(int index) const { return decoded_ + index * heads_; }
+  const Row& row(int index) const { return rows_[index]; }
 
  private:
   // In heads: about 64 KB of stack, which holds one row of any size.
   static constexpr int kRoom = round_up(SAMEBITS_MAX_HEADS * kDim / Operands::kWords, Operands::kBlockHeads);
 
   Head decoded_[kRoom];
-  Row rows_[kMostDrafts];
+  Row rows_[kMostRows];
   int heads_;
 };
 

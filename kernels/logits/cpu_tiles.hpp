@@ -1,10 +1,10 @@
-// Reading a request's tokens from the paged cache, a tile at a time, for any page size.
+// Reading a span's tokens a tile at a time, for any page size and key stride.
 #pragma once
 
 #include <algorithm>
 
 #include "core/cpu_vectors.hpp"
-#include "logits/cpu_schedule.hpp"
+#include "logits/cpu_span.hpp"
 
 namespace samebits::cpu_logits {
 namespace {
@@ -17,7 +17,7 @@ struct Tile {
   uint32_t masked;                   // a bit for each token whose page is outside the cache
   CachedTokens groups[kTileGroups];  // kGroupTokens readable tokens each
 
-  // For a group that no single page holds.
+  // For a group whose keys are not contiguous.
   alignas(kCacheLine) uint8_t copied_keys[kTileTokens][kDim];
   float copied_scales[kTileTokens];
 
@@ -34,13 +34,12 @@ static_assert(kTileTokens <= 32, "Tile::masked has a bit per token");
 
 class TileReader {
  public:
-  SAMEBITS_TIER TileReader(const PagedLogits& call, const Span& span)
-      : call_(call),
-        request_(span.request),
+  SAMEBITS_TIER explicit TileReader(const Span& span)
+      : keys_(span.keys),
         end_(span.end),
         position_(span.begin),
-        column_(span.begin / call.page_size),
-        within_page_(span.begin % call.page_size) {}
+        column_(span.begin / keys_.page_size),
+        within_page_(span.begin % keys_.page_size) {}
 
   SAMEBITS_TIER bool done() const { return position_ >= end_; }
 
@@ -53,34 +52,32 @@ class TileReader {
   }
 
  private:
-  SAMEBITS_TIER CachedTokens rest_of_page() const {
-    return call_.page(call_.page_table(request_, column_), within_page_);
-  }
+  SAMEBITS_TIER CachedTokens rest_of_page() const { return keys_.tokens(column_, within_page_); }
 
   SAMEBITS_TIER void advance(int tokens) {
     position_ += tokens;
     within_page_ += tokens;
-    if (within_page_ == call_.page_size) column_++, within_page_ = 0;
+    if (within_page_ == keys_.page_size) column_++, within_page_ = 0;
   }
 
   SAMEBITS_TIER CachedTokens read_group(Tile& tile, int first) {
     const CachedTokens in_place = rest_of_page();
-    if (in_place && call_.page_size - within_page_ >= kGroupTokens) {
+    if (in_place && keys_.key_stride == kDim && keys_.page_size - within_page_ >= kGroupTokens) {
       advance(kGroupTokens);
       return in_place;
     }
     for (int token = first, end = first + kGroupTokens; token < end;) {
       const CachedTokens from = done() ? CachedTokens{} : rest_of_page();
-      const int count = static_cast<int>(std::min<int64_t>(call_.page_size - within_page_, end - token));
+      const int count = static_cast<int>(std::min<int64_t>(keys_.page_size - within_page_, end - token));
       for (int i = 0; i < count; i++) copy_token(from, i, tile, token++);
       advance(count);
     }
     return {tile.copied_keys[first], tile.copied_scales + first};
   }
 
-  SAMEBITS_TIER_INLINE static void copy_token(CachedTokens from, int index, Tile& tile, int token) {
+  SAMEBITS_TIER_INLINE void copy_token(CachedTokens from, int index, Tile& tile, int token) const {
     if (from) {
-      std::memcpy(tile.copied_keys[token], from.keys + index * kDim, kDim);
+      std::memcpy(tile.copied_keys[token], from.keys + index * keys_.key_stride, kDim);
       std::memcpy(tile.copied_scales + token, from.scales + index, sizeof(float));
     } else {
       std::memset(tile.copied_keys[token], 0, kDim);
@@ -89,8 +86,8 @@ class TileReader {
     }
   }
 
-  const PagedLogits& call_;
-  const int64_t request_, end_;
+  const KeyPages keys_;
+  const int64_t end_;
   int64_t position_, column_, within_page_;
 };
 

@@ -1,4 +1,4 @@
-// Checks and dispatch for paged_mqa_logits.
+// Checks and dispatch for the logits and store_keys.
 #include "samebits/logits.hpp"
 
 #include "core/dispatch.hpp"
@@ -49,13 +49,42 @@ void check_paged_mqa_logits(const PagedMqaLogitsArgs& args) {
       .dense_last();
 }
 
-constexpr Kernel<PagedMqaLogitsArgs> kKernels[] = {
-    {SAMEBITS_GENERIC, paged_logits_generic, nullptr, declines_hopper},
+void check_mqa_logits(const MqaLogitsArgs& args) {
+  const Expect q("q", args.q);
+  q.dtype({SAMEBITS_E4M3, SAMEBITS_UINT8}).rank(3).dense_last();
+  const int64_t rows = args.q.shape[0], heads = args.q.shape[1], keys = args.keys.shape[0];
+  if (heads < 1 || heads > SAMEBITS_MAX_HEADS || args.q.shape[2] != SAMEBITS_HEAD_DIM)
+    q.refuse("expected shape [M, H, 128], with H from 1 to 128, got ", shape_text(args.q));
+
+  Expect("keys", args.keys)
+      .dtype({SAMEBITS_E4M3, SAMEBITS_UINT8})
+      .rank(2)
+      .shape({keys, SAMEBITS_HEAD_DIM})
+      .dense_last();
+  Expect("scales", args.scales).dtype({SAMEBITS_FLOAT32}).shape({keys}).dense_last();
+  Expect("weights", args.weights).dtype({SAMEBITS_FLOAT32}).shape({rows, heads}).dense_last();
+  Expect("starts", args.starts).index_dtype().shape({rows});
+  Expect("lengths", args.lengths).row_lengths(rows, 1);
+  Expect("logits", args.logits).dtype({SAMEBITS_FLOAT32, SAMEBITS_BFLOAT16}).shape({rows, keys}).dense_last();
+}
+
+void check_store_keys(const StoreKeysArgs& args) {
+  check_cache(args.cache, args.page_size);
+  Expect("keys", args.keys)
+      .dtype({SAMEBITS_FLOAT32, SAMEBITS_BFLOAT16, SAMEBITS_FLOAT16})
+      .rank(2)
+      .shape({args.keys.shape[0], SAMEBITS_HEAD_DIM})
+      .dense_last();
+  Expect("slots", args.slots).index_dtype().shape({args.keys.shape[0]});
+}
+
+constexpr Kernel<PagedMqaLogitsArgs> kPagedKernels[] = {
+    {SAMEBITS_GENERIC, logits_on_cpu<cpu_logits::kGeneric>, nullptr, declines_hopper},
 #if defined(__x86_64__)
-    {SAMEBITS_AVX2, paged_logits_avx2, nullptr, declines_hopper},
-    {SAMEBITS_AVX512, paged_logits_avx512, nullptr, declines_hopper},
-    {SAMEBITS_AVX512_BF16, paged_logits_avx512_bf16, nullptr, declines_hopper},
-    {SAMEBITS_AMX, paged_logits_amx, nullptr, declines_hopper},
+    {SAMEBITS_AVX2, logits_on_cpu<cpu_logits::kAvx2>, nullptr, declines_hopper},
+    {SAMEBITS_AVX512, logits_on_cpu<cpu_logits::kAvx512>, nullptr, declines_hopper},
+    {SAMEBITS_AVX512_BF16, logits_on_cpu<cpu_logits::kAvx512Bf16>, nullptr, declines_hopper},
+    {SAMEBITS_AMX, logits_on_cpu<cpu_logits::kAmx>, nullptr, declines_hopper},
 #endif
 #if SAMEBITS_WITH_CUDA
     {SAMEBITS_CUDA, paged_logits_cuda, nullptr, declines_hopper},
@@ -63,13 +92,39 @@ constexpr Kernel<PagedMqaLogitsArgs> kKernels[] = {
 #endif
 };
 
+constexpr Kernel<MqaLogitsArgs> kPrefillKernels[] = {
+    {SAMEBITS_GENERIC, logits_on_cpu<cpu_logits::kGeneric>, nullptr, declines_hopper},
+#if defined(__x86_64__)
+    {SAMEBITS_AVX2, logits_on_cpu<cpu_logits::kAvx2>, nullptr, declines_hopper},
+    {SAMEBITS_AVX512, logits_on_cpu<cpu_logits::kAvx512>, nullptr, declines_hopper},
+    {SAMEBITS_AVX512_BF16, logits_on_cpu<cpu_logits::kAvx512Bf16>, nullptr, declines_hopper},
+    {SAMEBITS_AMX, logits_on_cpu<cpu_logits::kAmx>, nullptr, declines_hopper},
+#endif
+};
+
+constexpr Kernel<StoreKeysArgs> kStoreKernels[] = {
+    {SAMEBITS_GENERIC, store_keys_generic},
+#if defined(__x86_64__)
+    {SAMEBITS_AVX2, store_keys_avx2},
+    {SAMEBITS_AVX512, store_keys_avx512},
+#endif
+};
+
 constexpr KernelTable<PagedMqaLogitsArgs> kPagedMqaLogits("paged_mqa_logits", kPagedMqaLogitsFields,
-                                                          check_paged_mqa_logits, kKernels);
+                                                          check_paged_mqa_logits, kPagedKernels);
+constexpr KernelTable<MqaLogitsArgs> kMqaLogits("mqa_logits", kMqaLogitsFields, check_mqa_logits,
+                                                kPrefillKernels);
+constexpr KernelTable<StoreKeysArgs> kStoreKeys("store_keys", kStoreKeysFields, check_store_keys,
+                                                kStoreKernels);
 
 }  // namespace
 
 const Op& paged_mqa_logits_op() { return kPagedMqaLogits; }
+const Op& mqa_logits_op() { return kMqaLogits; }
+const Op& store_keys_op() { return kStoreKeys; }
 
 }  // namespace samebits
 
 SAMEBITS_DEFINE_C_OP(paged_mqa_logits)
+SAMEBITS_DEFINE_C_OP(mqa_logits)
+SAMEBITS_DEFINE_C_OP(store_keys)

@@ -15,6 +15,13 @@ struct CachedTokens {
   SAMEBITS_HOST_DEVICE explicit operator bool() const { return keys != nullptr; }
 };
 
+SAMEBITS_HOST_DEVICE void store_logit(void* logits, bool bfloat16, int64_t offset, float logit) {
+  if (bfloat16)
+    static_cast<uint16_t*>(logits)[offset] = to_bfloat16(logit);
+  else
+    static_cast<float*>(logits)[offset] = canonical_nan(logit);
+}
+
 // A checked call, small enough to pass to a CUDA kernel by value. Request r has the next_n rows from
 // r * next_n.
 struct PagedLogits {
@@ -82,11 +89,7 @@ struct PagedLogits {
   }
 
   SAMEBITS_HOST_DEVICE void store(int64_t row, int64_t column, float logit) const {
-    const int64_t offset = row * logits_stride + column;
-    if (bfloat16)
-      static_cast<uint16_t*>(logits)[offset] = to_bfloat16(logit);
-    else
-      static_cast<float*>(logits)[offset] = canonical_nan(logit);
+    store_logit(logits, bfloat16, row * logits_stride + column, logit);
   }
 };
 
@@ -94,7 +97,8 @@ struct PagedLogits {
 inline constexpr float kMaskedLogit = float_from_bits(kFloat32Sign | kFloat32Infinity);
 
 // For the `declines` slot of every kernel in portable arithmetic.
-inline const char* declines_hopper(const PagedMqaLogitsArgs& args) {
+template <class Args>
+const char* declines_hopper(const Args& args) {
   return args.arithmetic == SAMEBITS_HOPPER ? "it lacks the hopper arithmetic" : nullptr;
 }
 

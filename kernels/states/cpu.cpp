@@ -34,11 +34,8 @@ struct Share {
   Range elements;  // of a write, counted through all its lines
   int owner = 0, owners = 1;
 
-  // A hash of the page, so that neighbouring small slots share a worker and any pattern of slots spreads.
-  bool owns(int64_t dst_offset) const {
-    const uint64_t hash = (static_cast<uint64_t>(dst_offset) >> 12) * 0x9E3779B97F4A7C15 >> 32;
-    return static_cast<int>(hash * owners >> 32) == owner;
-  }
+  // By the page, so that neighbouring small slots share a worker.
+  bool owns(int64_t dst_offset) const { return owner_of(dst_offset >> 12, owners) == owner; }
 };
 
 Share share_of(const Writes& writes, const Pair& pair, int worker, int workers) {

@@ -38,6 +38,10 @@ InputClass with_tensor(std::string_view tensor) {
   return {std::string(tensor), [=](const Case& call) { return call.find(tensor) != nullptr; }};
 }
 
+InputClass with_flag(std::string_view scalar) {
+  return {std::string(scalar), [=](const Case& call) { return call.scalar_value(call.field(scalar)) != 0; }};
+}
+
 void add_size_classes(std::vector<InputClass>& classes, std::string_view what, std::string_view tensor,
                       int dimension, const std::vector<int64_t>& edges) {
   for (size_t i = 0; i < edges.size(); i++) {

@@ -26,6 +26,11 @@ int64_t extent_of(const Case& call, std::string_view tensor, int dimension);
 
 InputClass with_dtype(std::string_view tensor, DType dtype);
 InputClass with_tensor(std::string_view tensor);
+InputClass with_flag(std::string_view scalar);
+template <class Args>
+InputClass with_args(std::string name, bool (*test)(const Args&)) {
+  return {std::move(name), [test](const Case& call) { return test(call.args<Args>()); }};
+}
 // Adds a class for each edge: some dimension of a tensor is past that edge, and not past the next.
 void add_size_classes(std::vector<InputClass>& classes, std::string_view what, std::string_view tensor,
                       int dimension, const std::vector<int64_t>& edges);

@@ -104,9 +104,10 @@ Mismatch judge_logit(const std::byte* logit, DType dtype, Estimate estimate) {
 
 }  // namespace
 
+template <class Args>
 Mismatch compare_logits(const Case& call, const Results& expected, const Results& got,
                         const Leniency& leniency) {
-  const auto args = call.args<PagedMqaLogitsArgs>(&got);
+  const auto args = call.args<Args>(&got);
   const Argument& logits = *call.find("logits");
   const Bytes &right = expected[&logits - call.tensors.data()], &given = got[&logits - call.tensors.data()];
   const int64_t width = logits.shape[1], size = bytes_of(logits.dtype);
@@ -115,11 +116,14 @@ Mismatch compare_logits(const Case& call, const Results& expected, const Results
     std::vector<Vector> queries;
     queries.reserve(row.heads);
     for (int64_t h = 0; h < row.heads; h++) queries.emplace_back(row.query(h));
-    for (int64_t t = 0; t < (leniency.dirty_tail && !args.fill_tail ? row.length : width); t++) {
+    for (int64_t t = 0; t < width; t++) {
+      if (leniency.dirty_tail && !args.fill_tail && !row.covers(t)) continue;
       const int64_t element = r * width + t;
       if (std::memcmp(&right[element * size], &given[element * size], size) == 0) continue;
       const auto difference = [&] { return describe_difference(logits, element, right, given); };
-      if (t >= row.length) return fmt::format("{}\nthe row's length is {}", difference(), row.length);
+      if (!row.covers(t))
+        return fmt::format("{}\nthe row's length is {}{}", difference(), row.length,
+                           row.start > 0 ? fmt::format(", from column {}", row.start) : "");
       const LogitsRow::Token token = row.token(t);
       if (leniency.level == SAMEBITS_SAME_BITS || token.key == nullptr) return difference();
       const Estimate estimate = estimate_logit(row, queries, token, leniency.accumulator_bits);
@@ -129,5 +133,9 @@ Mismatch compare_logits(const Case& call, const Results& expected, const Results
   }
   return std::nullopt;
 }
+
+template Mismatch compare_logits<PagedMqaLogitsArgs>(const Case&, const Results&, const Results&,
+                                                     const Leniency&);
+template Mismatch compare_logits<MqaLogitsArgs>(const Case&, const Results&, const Results&, const Leniency&);
 
 }  // namespace samebits::properties

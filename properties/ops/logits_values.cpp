@@ -94,7 +94,18 @@ struct Painter {
       if (noise.below(2 * i, is_scale ? 200 : 3000) < specials)
         words[i] = kInfinityBits | (noise(2 * i + 1) & (noise(2 * i + 1) & 1 ? kSignBit : UINT32_MAX));
   }
+
+  void paint_page(std::span<uint8_t> page, int64_t page_size, Noise noise) const {
+    const std::span keys = page.first(page_size * SAMEBITS_HEAD_DIM), rest = page.subspan(keys.size());
+    paint_vectors(keys, noise);
+    paint_factors({reinterpret_cast<uint32_t*>(rest.data()), rest.size() / 4}, true, noise.fork("scales"));
+  }
 };
+
+template <class T>
+std::span<T> elements(const Tensor& dense) {
+  return {static_cast<T*>(dense.data), static_cast<size_t>(element_count(dense))};
+}
 
 // Calls paint(row, noise) for each of a dense tensor's rows of this many elements.
 template <class T, class Paint>
@@ -118,24 +129,27 @@ std::vector<Knob> with_logit_value_knobs(std::vector<Knob> knobs) {
   return knobs;
 }
 
-LogitValues logit_values(Builder& knobs, int64_t page_size) {
+LogitValues logit_values(Builder& knobs) {
   const Painter painter = {knobs["pattern"], knobs["specials"]};
   return {
-      [=](const Tensor& q, Noise noise) {
-        for_each_row<uint8_t>(q, element_count(q, q.rank - 2), noise,
-                              [&](auto codes, Noise row) { painter.paint_query(codes, row); });
-      },
-      [=](const Tensor& cache, Noise noise) {
-        for_each_row<uint8_t>(cache, element_count(cache, 1), noise, [&](std::span<uint8_t> page, Noise one) {
-          const std::span keys = page.first(page_size * SAMEBITS_HEAD_DIM), rest = page.subspan(keys.size());
-          painter.paint_vectors(keys, one);
-          painter.paint_factors({reinterpret_cast<uint32_t*>(rest.data()), rest.size() / 4}, true,
-                                one.fork("scales"));
-        });
-      },
-      [=](const Tensor& weights, Noise noise) {
-        for_each_row<uint32_t>(weights, weights.shape[1], noise,
-                               [&](auto words, Noise row) { painter.paint_factors(words, false, row); });
+      .q =
+          [=](const Tensor& q, Noise noise) {
+            for_each_row<uint8_t>(q, element_count(q, q.rank - 2), noise,
+                                  [&](auto codes, Noise row) { painter.paint_query(codes, row); });
+          },
+      .weights =
+          [=](const Tensor& weights, Noise noise) {
+            for_each_row<uint32_t>(weights, weights.shape[1], noise,
+                                   [&](auto words, Noise row) { painter.paint_factors(words, false, row); });
+          },
+      .keys = [=](const Tensor& keys, Noise noise) { painter.paint_vectors(elements<uint8_t>(keys), noise); },
+      .scales = [=](const Tensor& scales,
+                    Noise noise) { painter.paint_factors(elements<uint32_t>(scales), true, noise); },
+      .cache = [=](int64_t page_size) -> Fill {
+        return [=](const Tensor& cache, Noise noise) {
+          for_each_row<uint8_t>(cache, element_count(cache, 1), noise,
+                                [&](auto page, Noise one) { painter.paint_page(page, page_size, one); });
+        };
       }};
 }
 

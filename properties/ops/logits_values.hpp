@@ -8,8 +8,9 @@ namespace samebits::properties {
 std::vector<Knob> with_logit_value_knobs(std::vector<Knob> knobs);
 
 struct LogitValues {
-  Fill q, cache, weights;
+  Fill q, weights, keys, scales;
+  std::function<Fill(int64_t page_size)> cache;
 };
-LogitValues logit_values(Builder& knobs, int64_t page_size);
+LogitValues logit_values(Builder& knobs);
 
 }  // namespace samebits::properties

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ops/logits_common.hpp"
 #include "ops/logits_compare.hpp"
 #include "ops/logits_values.hpp"
 #include "ops/row_lengths.hpp"
@@ -11,7 +12,7 @@ namespace {
 std::vector<Knob> logits_knobs() {
   return with_length_knobs(
       {{"per_row", 2}, {"per_request", 1}},
-      with_logit_value_knobs({
+      with_logits_knobs(with_cache_knobs({
           count_knob("requests", 0, 1 << 20,
                      {{1, 0},
                       {20, 1},
@@ -22,47 +23,14 @@ std::vector<Knob> logits_knobs() {
                       around(10, 64),
                       {6, 10, 300},
                       {3, 301, 2500}}),
-          size_knob("width", 0, INT32_MAX,
-                    {{15, 0},
-                     {400, 1, 8},
-                     {460, 9, 70},
-                     {560, 71, 600},
-                     around(70, 64),
-                     around(70, 128),
-                     around(70, 256),
-                     {240, 601, 3000},
-                     {40, 3001, 9000},
-                     around(24, 8192),
-                     around(20, 16384),
-                     around(20, 32768),
-                     {10, 32770, 140'000},
-                     {1, kMillion - 1, kMillion + 9}}),
-          size_knob("heads", 1, SAMEBITS_MAX_HEADS,
-                    {{22, 1, 8}, around(10, 16), {12, 9, 63}, {18, 32}, {28, 64}, {6, 65, 127}, {4, 128}}),
           size_knob("next_n", 1, 64, {{12, 1}, {4, 2}, {3, 3, 4}, {1, 5, 9}}),
-          size_knob("page_size", 1, 1 << 20,
-                    {{8, 1},
-                     {10, 2, 15},
-                     {5, 16},
-                     {8, 32},
-                     {42, 64},
-                     {15, 17, 130},
-                     {4, 128},
-                     {5, 256},
-                     {3, 257, 1100}}),
           count_knob("pages", 0, 1 << 24, {{1, 0}, {30, 1, 4}, {50, 5, 30}, {8, 31, 300}}),
-          choice_knob("arithmetic", {{"portable", 1}, {"hopper", 1}}),
-          flag_knob("fill_tail", 40),
           flag_knob("give_width", 20),
           flag_knob("q_has_next_n", 50),
-          choice_knob("cache_form", {{"flat", 5}, {"tokens", 3}, {"padded", 2}}),
           choice_knob("table", {{"exact", 7}, {"longer", 2}, {"shorter", 1}}),
-          dtype_knob("q", {{SAMEBITS_E4M3, 3}, {SAMEBITS_UINT8, 1}}),
-          dtype_knob("logits", {{SAMEBITS_FLOAT32, 3}, {SAMEBITS_BFLOAT16, 1}}),
           index_dtype_knob("page_table"),
-          order_knob("q", {"reversed"}),
           order_knob("page_table", {"transposed", "spread", "broadcast"}),
-      }));
+      })));
 }
 
 // Most long rows get few heads, and a pool has few more pages than are used.
@@ -75,30 +43,18 @@ void keep_cheap(Recipe& recipe) {
       std::min(recipe["pages"], 2 + recipe["requests"] * (1 + recipe["width"] / recipe["page_size"]));
 }
 
-std::vector<int64_t> cache_shape(Builder& call, int64_t pages, int64_t page_size) {
-  if (call.is("cache_form", "tokens")) return {pages, page_size, 1, kCachedTokenBytes};
-  return {pages, page_size * kCachedTokenBytes + (call.is("cache_form", "padded") ? 48 : 0)};
-}
-
 void expand_logits(Builder& call) {
   const int64_t requests = call["requests"], next_n = call["next_n"], rows = requests * next_n,
                 heads = call["heads"];
   const int64_t page_size = call["page_size"], pages = indexed_count(call, "pages"), width = width_of(call);
-  call.set("page_size", page_size);
   call.set("width", call["give_width"] ? width : 0);
-  call.set("arithmetic", call.is("arithmetic", "hopper") ? SAMEBITS_HOPPER : SAMEBITS_PORTABLE);
-  call.set("fill_tail", call["fill_tail"]);
+  set_logits_options(call);
 
-  LogitValues values = logit_values(call, page_size);
+  LogitValues values = logit_values(call);
   std::vector<int64_t> q_shape = {requests, heads, SAMEBITS_HEAD_DIM};
   if (next_n > 1 || call["q_has_next_n"]) q_shape.insert(q_shape.begin() + 1, next_n);
   call.add({"q", call.dtype("q"), q_shape, std::move(values.q)});
-  call.add({.name = "cache",
-            .dtype = SAMEBITS_UINT8,
-            .shape = cache_shape(call, pages, page_size),
-            .fill = std::move(values.cache),
-            .outer = 1,
-            .min_alignment = 4});
+  add_cache(call, pages, values.cache(page_size));
   call.add({"weights", SAMEBITS_FLOAT32, {rows, heads}, std::move(values.weights)});
   PlannedRows(call, next_n, width, page_size).add_lengths(call, requests);
 
@@ -120,31 +76,16 @@ double logits_cost(const Recipe& recipe) {
 }
 
 std::vector<InputClass> logits_classes() {
-  const auto with = [](std::string name, bool (*test)(const PagedMqaLogitsArgs&)) {
-    return InputClass{std::move(name),
-                      [test](const Case& call) { return test(call.args<PagedMqaLogitsArgs>()); }};
-  };
+  const auto with = with_args<PagedMqaLogitsArgs>;
   using Args = const PagedMqaLogitsArgs&;
   std::vector<InputClass> classes = {
-      with_dtype("logits", SAMEBITS_FLOAT32),
-      with_dtype("logits", SAMEBITS_BFLOAT16),
-      with("fill_tail", [](Args args) { return args.fill_tail; }),
       with("next_n over 1", [](Args args) { return args.q.rank == 4 && args.q.shape[1] > 1; }),
       with("pages of 1", [](Args args) { return args.page_size == 1; }),
       with("pages of 64", [](Args args) { return args.page_size == 64; }),
       with("pages of an odd size", [](Args args) { return args.page_size > 1 && args.page_size % 2 == 1; }),
-      with("a padded head count", [](Args args) { return args.weights.shape[1] % 16 != 0; }),
       with("a first row of length 0",
-           [](Args args) { return args.logits.shape[0] > 0 && reference::LogitsRow(args, 0).length == 0; }),
-      with("NaN codes", [](Args args) {
-        const std::span codes(static_cast<const uint8_t*>(args.q.data),
-                              std::min<int64_t>(element_count(args.q), 512));
-        return std::ranges::any_of(codes, [](uint8_t code) { return (code & 0x7F) == 0x7F; });
-      })};
-  add_size_classes(classes, "rows", "logits", 0, {-1, 0, 4, 8, 32, 64});
-  add_size_classes(classes, "columns", "logits", 1, {0, 64, 8192, 16384, 32768});
-  add_size_classes(classes, "heads", "weights", 1, {0, 16, 31, 32, 63, 64});
-  add_bad_index_classes(classes, "lengths", "logits", 1);
+           [](Args args) { return args.logits.shape[0] > 0 && reference::LogitsRow(args, 0).length == 0; })};
+  add_logits_classes(classes);
   add_bad_index_classes(classes, "page_table", "cache", 0);
   return classes;
 }
@@ -163,16 +104,6 @@ std::string implied_settings(const Case& call) {
   return fmt::format("requests={} next_n={} heads={} width={}", requests,
                      call.find("q")->shape.size() == 4 ? extent_of(call, "q", 1) : 1,
                      extent_of(call, "weights", 1), extent_of(call, "logits", 1));
-}
-
-void resolve_arithmetic(Case& call, const Limits& limits) {
-  auto& arithmetic = call.scalar<Arithmetic>("arithmetic");
-  if (arithmetic == SAMEBITS_NATIVE)
-    arithmetic = limits.allows("arithmetic", "portable") ? SAMEBITS_PORTABLE : SAMEBITS_HOPPER;
-}
-
-std::string_view own_arithmetic(Backend backend) {
-  return native_arithmetic(backend) == SAMEBITS_HOPPER ? "arithmetic=hopper" : "arithmetic=portable";
 }
 
 // Every request has pages of its own.
@@ -212,7 +143,7 @@ const Subject& paged_mqa_logits_subject() {
       .far = {"cache", "logits", "q", "weights", "page_table"},
       .batch = {"requests", {"q", "weights", "lengths", "page_table", "logits"}},
       .classes = logits_classes(),
-      .compare = compare_logits,
+      .compare = compare_logits<PagedMqaLogitsArgs>,
       .add_outputs = add_logits,
       .implied_settings = implied_settings,
       .resolve = resolve_arithmetic,

@@ -70,15 +70,17 @@ int64_t PlannedRows::length(int64_t row) const {
   return std::max<int64_t>(last - (next_n_ - 1 - row % next_n_), 0);
 }
 
-void PlannedRows::add_lengths(Builder& call, int64_t requests) const {
+void PlannedRows::add_lengths(Builder& call, int64_t requests,
+                              std::function<int64_t(int64_t row)> length_of) const {
   if (!has_lengths_) return;
+  if (!length_of) length_of = [rows = *this](int64_t row) { return rows.length(row); };
   const int64_t each = per_request_ ? 1 : next_n_, step = next_n_ / each;
   const std::string_view form = call.choice("lengths.shape");
   const std::vector<int64_t> shape = form == "flat"   ? std::vector{requests * each}
                                      : form == "grid" ? std::vector{requests, each}
                                      : form == "row"  ? std::vector<int64_t>{1, requests * each}
                                                       : std::vector<int64_t>{requests, 1, each};
-  const auto value = [rows = *this, step](int64_t i, Noise) { return rows.length(i * step + step - 1); };
+  const auto value = [=](int64_t i, Noise) { return length_of(i * step + step - 1); };
   call.add({"lengths", call.dtype("lengths"), shape, indices_below(call, width_ + 1, value)});
 }
 

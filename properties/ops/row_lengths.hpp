@@ -22,7 +22,8 @@ class PlannedRows {
   int64_t start(int64_t row) const;
   int64_t length(int64_t row) const;
 
-  void add_lengths(Builder& call, int64_t requests) const;
+  // With `length_of`, the rows get those lengths in place of the planned ones.
+  void add_lengths(Builder& call, int64_t requests, std::function<int64_t(int64_t row)> length_of = {}) const;
 
  private:
   int64_t pattern_length(int64_t number, int64_t room) const;

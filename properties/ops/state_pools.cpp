@@ -6,6 +6,8 @@
 
 namespace samebits::properties {
 
+Knob duplicates_knob() { return choice_knob("duplicates", {{"none", 4}, {"some", 5}, {"all", 1}}); }
+
 Knob entry_knob(std::string name) {
   return count_knob(std::move(name), 0, 1 << 30,
                     {{2, 0},
@@ -50,7 +52,7 @@ std::vector<Knob> with_pool_knobs(std::vector<Knob> knobs) {
        count_knob("capacity", 0, 1 << 26, {{2, 0}, {30, 1, 5}, {50, 6, 70}, {15, 71, 600}, {3, 601, 5000}}),
        entry_knob("entry"),
        choice_knob("entry_shape", {{"flat", 10}, {"scalar", 1}, {"window3", 3}, {"window4", 3}, {"cube", 2}}),
-       choice_knob("duplicates", {{"none", 4}, {"some", 5}, {"all", 1}})});
+       duplicates_knob()});
   return with_bad_index_knobs(std::move(knobs));
 }
 
@@ -74,6 +76,12 @@ IndexSource slot_source(Builder& knobs, int64_t capacity, int64_t first) {
   return [=](int64_t i, Noise noise) { return noise.below(i, capacity); };
 }
 
+bool has_duplicates(const Case& call, std::string_view slots, int64_t capacity) {
+  std::set<int64_t> seen;
+  return any_index(call, slots,
+                   [&](int64_t slot) { return slot >= 0 && slot < capacity && !seen.insert(slot).second; });
+}
+
 std::vector<InputClass> pool_classes(std::string_view pool, int slot_dimension, std::string_view slots) {
   const auto entry_bytes = [=](const Case& call) {
     const Argument& tensor = *call.find(pool);
@@ -83,13 +91,7 @@ std::vector<InputClass> pool_classes(std::string_view pool, int slot_dimension, 
       with_dtype(slots, SAMEBITS_INT32),
       with_dtype(slots, SAMEBITS_INT64),
       {"duplicate slots",
-       [=](const Case& call) {
-         std::set<int64_t> seen;
-         const int64_t capacity = extent_of(call, pool, slot_dimension);
-         return any_index(call, slots, [&](int64_t slot) {
-           return slot >= 0 && slot < capacity && !seen.insert(slot).second;
-         });
-       }},
+       [=](const Case& call) { return has_duplicates(call, slots, extent_of(call, pool, slot_dimension)); }},
       {"entries of 16-byte multiples",
        [=](const Case& call) { return entry_bytes(call) > 0 && entry_bytes(call) % 16 == 0; }},
       {"entries of odd bytes", [=](const Case& call) { return entry_bytes(call) % 2 == 1; }},

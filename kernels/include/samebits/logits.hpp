@@ -1,4 +1,4 @@
-// The indexer's FP8 logits.
+// The indexer's FP8 logits, and the cache of keys that they read.
 #pragma once
 
 #include "samebits/op.hpp"
@@ -39,6 +39,48 @@ inline Status paged_mqa_logits(const PagedMqaLogitsArgs& args, const Context& co
 }
 inline Status plan_paged_mqa_logits(const PagedMqaLogitsArgs& args, const Context& context, Plan& plan) {
   return paged_mqa_logits_op().plan(&args, context, plan);
+}
+
+using MqaLogitsArgs = samebits_mqa_logits_args;
+
+inline constexpr Field kMqaLogitsFields[] = {
+    {SAMEBITS_MEMBER(MqaLogitsArgs, q), Field::kInput},
+    {SAMEBITS_MEMBER(MqaLogitsArgs, keys), Field::kInput},
+    {SAMEBITS_MEMBER(MqaLogitsArgs, scales), Field::kInput},
+    {SAMEBITS_MEMBER(MqaLogitsArgs, weights), Field::kInput},
+    {SAMEBITS_MEMBER(MqaLogitsArgs, starts), Field::kInput},
+    {SAMEBITS_MEMBER(MqaLogitsArgs, lengths), Field::kInput},
+    {SAMEBITS_MEMBER(MqaLogitsArgs, arithmetic), Field::kChoice, Field::kOptional, 1, kArithmeticNames},
+    {SAMEBITS_MEMBER(MqaLogitsArgs, fill_tail), Field::kBoolean, Field::kOptional},
+    {SAMEBITS_MEMBER(MqaLogitsArgs, logits), Field::kOutput},
+};
+
+SAMEBITS_API const Op& mqa_logits_op();
+
+inline Status mqa_logits(const MqaLogitsArgs& args, const Context& context = {}) {
+  return mqa_logits_op().run(&args, context);
+}
+inline Status plan_mqa_logits(const MqaLogitsArgs& args, const Context& context, Plan& plan) {
+  return mqa_logits_op().plan(&args, context, plan);
+}
+
+using StoreKeysArgs = samebits_store_keys_args;
+
+inline constexpr Field kStoreKeysFields[] = {
+    {SAMEBITS_MEMBER(StoreKeysArgs, cache), Field::kInPlace},
+    {SAMEBITS_MEMBER(StoreKeysArgs, keys), Field::kInput},
+    {SAMEBITS_MEMBER(StoreKeysArgs, slots), Field::kInput},
+    {SAMEBITS_MEMBER(StoreKeysArgs, page_size), Field::kInteger},
+    {SAMEBITS_MEMBER(StoreKeysArgs, pow2_scale), Field::kBoolean, Field::kOptional},
+};
+
+SAMEBITS_API const Op& store_keys_op();
+
+inline Status store_keys(const StoreKeysArgs& args, const Context& context = {}) {
+  return store_keys_op().run(&args, context);
+}
+inline Status plan_store_keys(const StoreKeysArgs& args, const Context& context, Plan& plan) {
+  return store_keys_op().plan(&args, context, plan);
 }
 
 }  // namespace samebits

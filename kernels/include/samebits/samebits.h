@@ -182,6 +182,35 @@ typedef struct samebits_paged_mqa_logits_args {
   samebits_tensor logits; /* float32 or bfloat16 [B * next_n, width] */
 } samebits_paged_mqa_logits_args;
 
+/* The same logits for prefill: row m covers the keys [starts[m], starts[m] + lengths[m]). */
+typedef struct samebits_mqa_logits_args {
+  samebits_tensor q;       /* e4m3 [M, H, 128] */
+  samebits_tensor keys;    /* e4m3 [N, 128] */
+  samebits_tensor scales;  /* float32 [N] */
+  samebits_tensor weights; /* float32 [M, H] */
+  samebits_tensor starts;  /* [M] */
+  samebits_tensor lengths; /* M values */
+  samebits_arithmetic arithmetic SAMEBITS_OPTIONAL;
+  bool fill_tail SAMEBITS_OPTIONAL;
+  samebits_tensor logits; /* float32 or bfloat16 [M, N] */
+} samebits_mqa_logits_args;
+
+/* Quantises keys[i] to e4m3 and a scale, into the cache at token slots[i]. */
+typedef struct samebits_store_keys_args {
+  samebits_tensor cache; /* uint8 [pages, bytes] or [pages, page_size, 1, 132] */
+  samebits_tensor keys;  /* float32, bfloat16 or float16 [T, 128] */
+  samebits_tensor slots; /* [T] */
+  int64_t page_size;
+  bool pow2_scale SAMEBITS_OPTIONAL;
+} samebits_store_keys_args;
+
+/* X(op) for every op. */
+/* clang-format off */
+#define SAMEBITS_FOR_EACH_OP(X)                                                \
+  X(mamba_state_scatter) X(scatter_states) X(gather_states) X(translate_slots) \
+  X(topk) X(paged_mqa_logits) X(mqa_logits) X(store_keys)
+/* clang-format on */
+
 /* samebits_OP runs the op, and samebits_OP_plan gives its workspace size. The context may be null.
  *
  * They are inline, and tell the library which structs the caller was compiled with. A library with other ones
@@ -201,14 +230,9 @@ typedef struct samebits_paged_mqa_logits_args {
                                                    const samebits_context* context, samebits_plan* plan) { \
     return samebits_##op##_plan_versioned(SAMEBITS_ABI_VERSION, sizeof(*args), args, context, plan);       \
   }                                                                                                        \
-  SAMEBITS_STATIC_ASSERT(sizeof(samebits_dtype) == 4, "samebits needs 32-bit enums; drop -fshort-enums")
+  SAMEBITS_STATIC_ASSERT(sizeof(samebits_dtype) == 4, "samebits needs 32-bit enums; drop -fshort-enums");
 
-SAMEBITS_DECLARE_OP(mamba_state_scatter);
-SAMEBITS_DECLARE_OP(scatter_states);
-SAMEBITS_DECLARE_OP(gather_states);
-SAMEBITS_DECLARE_OP(translate_slots);
-SAMEBITS_DECLARE_OP(topk);
-SAMEBITS_DECLARE_OP(paged_mqa_logits);
+SAMEBITS_FOR_EACH_OP(SAMEBITS_DECLARE_OP)
 
 #ifdef __cplusplus
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 #include "samebits/samebits.hpp"
 
@@ -47,7 +48,7 @@ inline void store_index(const Tensor& tensor, Extents leading, int64_t rest, int
 
 // For float32, float16, bfloat16 and e4m3. Loading is exact.
 float load_float(const std::byte* from, DType dtype);
-// For float32, float16 and bfloat16. Rounds to nearest even, and gives every NaN the same bits.
+// For the same formats. Rounds to nearest even, and gives every NaN the same bits. Only e4m3 saturates.
 void store_float(std::byte* to, DType dtype, float value);
 
 // The length of a row, clamped to [0, most].
@@ -70,20 +71,23 @@ int64_t topk_slot(const TopkArgs& args, int64_t row, int64_t position);
 // Whether score a comes before score b: NaN first, then downwards, with -0 equal to +0.
 inline bool ranks_above(float a, float b) { return a != a ? b == b : a > b; }
 
-// One row of paged_mqa_logits.
+// One row of either logits op. It refers to the arguments.
 struct LogitsRow {
-  LogitsRow(const PagedMqaLogitsArgs& args, int64_t row);
+  LogitsRow(const PagedMqaLogitsArgs& args, int64_t index);
+  LogitsRow(const MqaLogitsArgs& args, int64_t index);
 
   struct Token {
     const std::byte* key;  // null if the token's page is outside the cache
     float scale;
   };
-  Token token(int64_t position) const;
-  const std::byte* query(int64_t head) const;
-  float weight(int64_t head) const { return load<float>(address(args.weights, {row, head})); }
+  bool covers(int64_t column) const { return column >= start && column < start + length; }
+  const std::byte* query(int64_t head) const { return first_query + head * head_stride; }
+  float weight(int64_t head) const { return load<float>(weights + head * sizeof(float)); }
 
-  const PagedMqaLogitsArgs& args;
-  int64_t row, next_n, heads, length;
+  int64_t row, next_n = 1, heads, start = 0, length;
+  std::function<Token(int64_t column)> token;
+  const std::byte *first_query, *weights;
+  int64_t head_stride;
 };
 
 }  // namespace samebits::reference
