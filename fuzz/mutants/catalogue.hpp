@@ -9,7 +9,18 @@
 namespace samebits::mutants {
 
 // Each family is one plain kernel, which looks its variant's name up to see where to go astray.
-enum Family { kTopk, kLogits, kMamba, kScatter, kGather, kTranslate, kCudaTopk, kCudaScatter };
+enum Family {
+  kTopk,
+  kLogits,
+  kPrefill,
+  kStore,
+  kMamba,
+  kScatter,
+  kGather,
+  kTranslate,
+  kCudaTopk,
+  kCudaScatter
+};
 
 struct Variant {
   Family family;
@@ -80,6 +91,32 @@ inline constexpr Variant kVariants[] = {
     {kLogits, "any_order_skips_a_product", "pattern=exact_sums", SAMEBITS_ANY_ORDER, 14},
     {kLogits, "any_order_overstates_bits", "pattern=random", SAMEBITS_ANY_ORDER, 24},
 
+    {kPrefill, "prefill_plain"},
+    {kPrefill, "prefill_one_by_one", nullptr, SAMEBITS_ANY_ORDER},
+    {kPrefill, "columns_are_relative", "width=2 windows=anywhere"},
+    {kPrefill, "length_is_an_end", "width=2 windows=anywhere"},
+    {kPrefill, "start_narrowed", "starts.dtype=int64 bad_indices=50 bad_kind=wraps_around"},
+    {kPrefill, "window_passes_keys", "bad_indices=50 bad_kind=just_past alignment=1"},
+    {kPrefill, "only_the_right_tail_filled", "windows=anywhere fill_tail=1"},
+    {kPrefill, "neighbours_share_a_window", "rows=2"},
+    {kPrefill, "keys_taken_as_dense", "width=2 keys.gap=1"},
+    {kPrefill, "key_offset_wraps", "width=2 far=keys"},
+    {kPrefill, "prefill_sums_in_another_order", "pattern=random"},
+
+    {kStore, "store_plain"},
+    {kStore, "multiplies_by_reciprocal", "pattern=ties"},
+    {kStore, "rounds_through_float16", "pattern=ties"},
+    {kStore, "scale_by_reciprocal", ""},
+    {kStore, "amax_keeps_nan", "specials=100"},
+    {kStore, "amax_has_no_floor", "pattern=zeros"},
+    {kStore, "power_of_two_doubled", "pattern=power_edges pow2_scale=1"},
+    {kStore, "nan_keeps_its_sign", "specials=100"},
+    {kStore, "minus_zero_loses_its_sign", "pattern=zeros"},
+    {kStore, "scale_stored_beside_key", "page_size=2"},
+    {kStore, "first_key_wins", "tokens=2 duplicates=all"},
+    {kStore, "first_key_wins_past_1024", "tokens=1025 duplicates=all"},
+    {kStore, "slot_narrowed", "slots.dtype=int64 bad_indices=100 bad_kind=wraps_around"},
+
     {kMamba, "mamba_plain"},
     {kMamba, "accepted_beats_tracked", "sets=2 duplicates=all depth=2"},
     {kMamba, "slot_0_is_padding", ""},
@@ -138,6 +175,8 @@ struct Is {
 
 samebits_code topk(Is is, const samebits_topk_args& args, const samebits_context& context);
 samebits_code logits(Is is, const samebits_paged_mqa_logits_args& args, const samebits_context& context);
+samebits_code prefill(Is is, const samebits_mqa_logits_args& args, const samebits_context& context);
+samebits_code store_keys(Is is, const samebits_store_keys_args& args, const samebits_context& context);
 samebits_code mamba(Is is, const samebits_mamba_state_scatter_args& args, const samebits_context& context);
 samebits_code scatter(Is is, const samebits_scatter_states_args& args, const samebits_context& context);
 samebits_code gather(Is is, const samebits_gather_states_args& args, const samebits_context& context);

@@ -36,6 +36,12 @@ class Decoder {
     return vector;
   }
 
+  std::vector<Vector> queries(const LogitsRow& row) const {
+    std::vector<Vector> heads(row.heads);
+    for (int64_t h = 0; h < row.heads; h++) heads[h] = (*this)(row.query(h));
+    return heads;
+  }
+
  private:
   std::array<float, 256> values_;
 };
@@ -45,7 +51,8 @@ float dot_of(Is is, const Vector& a, const Vector& b) {
     return dot(reinterpret_cast<const uint8_t*>(a.codes), reinterpret_cast<const uint8_t*>(b.codes),
                SAMEBITS_HOPPER);
   float total = 0;
-  if (is("logits_one_by_one") || is("dot_in_another_order") || is("any_order_skips_a_product")) {
+  if (is("logits_one_by_one") || is("dot_in_another_order") || is("any_order_skips_a_product") ||
+      is("prefill_one_by_one") || is("prefill_sums_in_another_order")) {
     for (int i = is("any_order_skips_a_product"); i < SAMEBITS_HEAD_DIM; i++)
       total += a.values[i] * b.values[i];
     return total;
@@ -95,6 +102,22 @@ void schedule(const PagedMqaLogitsArgs& args) {
   if (args.logits.shape[0] > 0) static_cast<void>(std::byte{lengths[span_bytes(args.lengths)]});
 }
 
+Window window_of(Is is, const MqaLogitsArgs& args, int64_t row) {
+  const int64_t width = args.keys.shape[0];
+  if (is("neighbours_share_a_window")) row -= row % 2;
+  int64_t start = load_index(args.starts, {row});
+  start = std::clamp<int64_t>(is("start_narrowed") ? static_cast<int32_t>(start) : start, 0, width);
+  const int64_t length = std::max<int64_t>(load_index(args.lengths, {}, row), 0);
+  return {start, std::min(is("length_is_an_end") ? length - start : length,
+                          width - start + is("window_passes_keys"))};
+}
+
+const std::byte* key_at(Is is, const Tensor& keys, int64_t column) {
+  const int64_t offset = column * (is("keys_taken_as_dense") ? SAMEBITS_HEAD_DIM : keys.strides[0]);
+  return static_cast<const std::byte*>(keys.data) +
+         (is("key_offset_wraps") ? static_cast<uint32_t>(offset) : offset);
+}
+
 }  // namespace
 
 samebits_code logits(Is is, const PagedMqaLogitsArgs& args, const Context& /*context*/) {
@@ -103,8 +126,7 @@ samebits_code logits(Is is, const PagedMqaLogitsArgs& args, const Context& /*con
   if (is("scheduler_passes_lengths")) schedule(args);
   for (int64_t r = 0; r < args.logits.shape[0]; r++) {
     const LogitsRow row(args, r);
-    std::vector<Vector> queries(row.heads);
-    for (int64_t h = 0; h < row.heads; h++) queries[h] = decode(row.query(h));
+    const std::vector<Vector> queries = decode.queries(row);
     for (int64_t t = 0; t < (args.fill_tail || is("tail_overwritten") ? args.logits.shape[1] : row.length);
          t++) {
       const auto [key, scale] = t < row.length ? token_at(is, args, row, t) : LogitsRow::Token();
@@ -114,6 +136,23 @@ samebits_code logits(Is is, const PagedMqaLogitsArgs& args, const Context& /*con
       else
         store_float(address(args.logits, {r, t}), args.logits.dtype, logit);
     }
+  }
+  return SAMEBITS_OK;
+}
+
+samebits_code prefill(Is is, const MqaLogitsArgs& args, const Context& /*context*/) {
+  const StandardMode mode;
+  const Decoder decode(is);
+  for (int64_t r = 0; r < args.logits.shape[0]; r++) {
+    const LogitsRow row(args, r);
+    const std::vector<Vector> queries = decode.queries(row);
+    const auto [start, length] = window_of(is, args, r);
+    for (int64_t t = is("only_the_right_tail_filled") ? start : 0; args.fill_tail && t < args.logits.shape[1];
+         t++)
+      store_float(address(args.logits, {r, t}), args.logits.dtype, -INFINITY);
+    for (int64_t t = start; t < start + length; t++)
+      store_float(address(args.logits, {r, is("columns_are_relative") ? t - start : t}), args.logits.dtype,
+                  head_sum(is, row, queries, decode(key_at(is, args.keys, t)), row.token(t).scale));
   }
   return SAMEBITS_OK;
 }

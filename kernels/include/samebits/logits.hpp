@@ -55,7 +55,7 @@ inline constexpr Field kMqaLogitsFields[] = {
     {SAMEBITS_MEMBER(MqaLogitsArgs, logits), Field::kOutput},
 };
 
-SAMEBITS_API const Op& mqa_logits_op();
+SAMEBITS_CXX_API const Op& mqa_logits_op();
 
 inline Status mqa_logits(const MqaLogitsArgs& args, const Context& context = {}) {
   return mqa_logits_op().run(&args, context);
@@ -74,7 +74,7 @@ inline constexpr Field kStoreKeysFields[] = {
     {SAMEBITS_MEMBER(StoreKeysArgs, pow2_scale), Field::kBoolean, Field::kOptional},
 };
 
-SAMEBITS_API const Op& store_keys_op();
+SAMEBITS_CXX_API const Op& store_keys_op();
 
 inline Status store_keys(const StoreKeysArgs& args, const Context& context = {}) {
   return store_keys_op().run(&args, context);
