@@ -20,6 +20,7 @@ samebits_set_options(samebits_tests)
 # Tests spend their time in the libraries, and compile twice as fast this way.
 target_compile_options(samebits_tests PRIVATE -O0)
 target_include_directories(samebits_tests PRIVATE .)
+set_source_files_properties(ops/topk_cpu_paths_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/kernels)
 target_link_libraries(samebits_tests PRIVATE samebits::properties GTest::gmock pugixml::pugixml)
 add_dependencies(samebits_tests samebits mutants translate misdeclared)
 gtest_discover_tests(samebits_tests DISCOVERY_MODE PRE_TEST)

@@ -49,6 +49,10 @@ void for_each_worker(const Executor& executor, int workers, const Body& body) {
 // Calls body(worker, item) for each item in [0, items); a free worker takes the next item.
 template <class Body>
 void for_each_item(const Executor& executor, int workers, int64_t items, const Body& body) {
+  if (workers <= 1) {
+    for (int64_t item = 0; item < items; item++) body(0, item);
+    return;
+  }
   std::atomic<int64_t> next = 0;
   for_each_worker(executor, static_cast<int>(std::min<int64_t>(workers, items)), [&](int worker) {
     for (int64_t item; (item = next.fetch_add(1, std::memory_order_relaxed)) < items;) body(worker, item);

@@ -42,7 +42,10 @@ class Layout {
     most_parts = most_workers > 1 && parts_per_row > 1 ? most_workers : 0;
   }
 
-  size_t bytes() const { return parts_offset() + most_parts * sizeof(Part); }
+  size_t bytes() const { return kPageBytes + parts_offset() + most_parts * sizeof(Part); }
+  static std::byte* first_page(std::byte* workspace) {
+    return workspace + -reinterpret_cast<uintptr_t>(workspace) % kPageBytes;
+  }
 
   Candidates of_worker(std::byte* workspace, int worker) const {
     int32_t* keys = reinterpret_cast<int32_t*>(workspace) + kLists * capacity_ * worker;
@@ -59,11 +62,12 @@ class Layout {
 
  private:
   static constexpr int kLists = 4;
+  static constexpr size_t kPageBytes = kPageEntries * sizeof(int32_t);
 
   static Candidates lists(int32_t* first, int64_t stride, int64_t count) {
     return {first, first + stride, {first + 2 * stride, first + 3 * stride}, static_cast<int>(count)};
   }
-  int64_t part_room() const { return round_up<int64_t>(k_, kMostLanes) + kMostLanes; }
+  int64_t part_room() const { return round_up<int64_t>(k_, kMostLanes) + kListSlack; }
   size_t parts_offset() const {
     return kLists * sizeof(int32_t) * (capacity_ * most_workers + part_room() * most_parts);
   }
@@ -74,19 +78,22 @@ class Layout {
 class Call {
  public:
   Call(const TopkArgs& args, const Resources& resources, Stages stages)
-      : rows_(args), resources_(resources), stages_(stages), layout_(rows_, resources.executor.threads) {}
+      : rows_(args),
+        executor_(resources.executor),
+        workspace_(Layout::first_page(resources.workspace)),
+        stages_(stages),
+        layout_(rows_, resources.executor.threads) {}
 
   void run() {
     int64_t work = 0;
     for (int64_t row = 0; row < rows_.count; row++) work += work_of(length_of(rows_, row), rows_.k);
-    const int workers =
-        std::min(workers_for(resources_.executor, work, kWorkPerWorker), layout_.most_workers);
+    const int workers = std::min(workers_for(executor_, work, kWorkPerWorker), layout_.most_workers);
     if (workers > 1 && layout_.most_parts > 0) split_long_rows(work / workers);
 
     const int64_t batch = ceil_div(kWorkPerBatch, work / rows_.count);
     const int64_t items = parts_ + ceil_div(rows_.count, batch);
-    for_each_item(resources_.executor, workers, items, [&](int worker, int64_t item) {
-      Candidates candidates = layout_.of_worker(resources_.workspace, worker);
+    for_each_item(executor_, workers, items, [&](int worker, int64_t item) {
+      Candidates candidates = layout_.of_worker(workspace_, worker);
       if (item < parts_) return run_part(static_cast<int>(item), candidates);
       const int64_t first = (item - parts_) * batch, end = std::min(first + batch, rows_.count);
       for (int64_t row = first; row < end; row++) run_unsplit_row(row, candidates);
@@ -102,7 +109,7 @@ class Call {
   // Every part is at least a share of the work, so there are no more parts than workers.
   void split_long_rows(int64_t share) {
     share_ = share;
-    Part* parts = layout_.parts(resources_.workspace);
+    Part* parts = layout_.parts(workspace_);
     for (int64_t row = 0; row < rows_.count; row++) {
       const int64_t length = length_of(rows_, row);
       const int siblings = parts_of(row), first = parts_;
@@ -119,10 +126,10 @@ class Call {
   }
 
   void run_part(int index, Candidates& candidates) const {
-    Part* parts = layout_.parts(resources_.workspace);
+    Part* parts = layout_.parts(workspace_);
     const Part& part = parts[index];
     stages_.select(rows_, part.row, part.begin, part.end, candidates);
-    Candidates merged = layout_.of_siblings(resources_.workspace, part);
+    Candidates merged = layout_.of_siblings(workspace_, part);
     const int64_t place = int64_t{index - part.first_sibling} * rows_.k;
     std::copy_n(candidates.keys, rows_.k, merged.keys + place);
     std::copy_n(candidates.steps, rows_.k, merged.steps + place);
@@ -132,7 +139,8 @@ class Call {
   }
 
   const TopkRows rows_;
-  const Resources& resources_;
+  const Executor& executor_;
+  std::byte* const workspace_;
   const Stages stages_;
   const Layout layout_;
   int64_t share_ = 0;
