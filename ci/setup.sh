@@ -2,9 +2,9 @@
 # shellcheck shell=bash disable=SC2034
 
 build_packages=(g++ cmake ninja-build libtbb-dev librapidcheck-dev libfmt-dev libcli11-dev nlohmann-json3-dev libpugixml-dev)
-test_packages=(libgtest-dev libgmock-dev)
+test_packages=(libgtest-dev libgmock-dev pkgconf)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
-full_packages=(clang-19 libclang-rt-19-dev qemu-user)
+full_packages=(clang-19 libclang-rt-19-dev qemu-user g++-aarch64-linux-gnu git)
 
 # On Debian 12, installs those that are missing. Elsewhere, names them.
 install_missing() {

@@ -7,8 +7,7 @@ samebits_set_options(translate)
 add_subdirectory(own_op)
 samebits_set_options(row_max_test)
 
-add_executable(select_example select.cpp)
-samebits_set_options(select_example)
-target_link_libraries(select_example PRIVATE samebits::kernels)
-add_test(NAME examples.select COMMAND select_example)
-set_tests_properties(examples.select PROPERTIES PASS_REGULAR_EXPRESSION "^1 2 0 1 ")
+# ci/consumers builds and runs these as projects of their own. Here they get the warnings and the linter.
+add_library(consumer_examples OBJECT cpp_consumer/select.cpp cpp_consumer/own_threads.cpp c_consumer/select.c)
+samebits_set_options(consumer_examples)
+target_link_libraries(consumer_examples PRIVATE samebits::kernels)

@@ -24,3 +24,11 @@ set_source_files_properties(ops/topk_cpu_paths_test.cpp PROPERTIES INCLUDE_DIREC
 target_link_libraries(samebits_tests PRIVATE samebits::properties GTest::gmock pugixml::pugixml)
 add_dependencies(samebits_tests samebits mutants translate misdeclared)
 gtest_discover_tests(samebits_tests DISCOVERY_MODE PRE_TEST)
+
+add_library(consumer_tests OBJECT consumers/linked_kernels.cpp consumers/same_bits.cpp)
+samebits_set_options(consumer_tests)
+target_link_libraries(consumer_tests PRIVATE samebits::reference)
+if(SAMEBITS_INSTALL AND NOT CMAKE_CROSSCOMPILING)
+  add_test(NAME consumers.installed COMMAND ${PROJECT_SOURCE_DIR}/ci/consumers --build ${PROJECT_BINARY_DIR} installed)
+endif()
+add_test(NAME docs.snippets COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/snippets.cmake)
