@@ -55,6 +55,7 @@ CheckOptions check_options(const Arguments& arguments) {
 
 int deliver(Report report, const Arguments& arguments) {
   report.program = arguments.program;
+  if (arguments.timeout != kDefaultTimeout) report.timeout = arguments.timeout;
   if (isatty(STDERR_FILENO)) fmt::print(stderr, "{}", kEraseLine);
   fmt::print("{}", report.text());
   std::fflush(stdout);

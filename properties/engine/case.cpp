@@ -15,7 +15,7 @@ namespace samebits::properties {
 namespace {
 
 // Empty dimensions count as 1: a loop over the others costs time even when they hold nothing.
-void check_size(const Argument& tensor, int64_t room) {
+void check_size(const Argument& tensor, int64_t room, int64_t limit) {
   if (tensor.shape.size() > SAMEBITS_MAX_RANK)
     refuse("{}: rank {} is past the limit of {}", tensor.name(), tensor.shape.size(), SAMEBITS_MAX_RANK);
   __int128_t bytes = bytes_of(tensor.dtype);
@@ -24,7 +24,7 @@ void check_size(const Argument& tensor, int64_t room) {
     bytes *= std::max<int64_t>(extent, 1);
     if (bytes > room)
       refuse("{}: shape {} takes the case past the limit of {} GiB", tensor.name(), tensor.shape,
-             kMaxCaseBytes >> 30);
+             limit >> 30);
   }
 }
 
@@ -43,6 +43,11 @@ std::string describe_tensor(const Argument& tensor) {
 
 }  // namespace
 
+int64_t scalar_in(const void* args, const Field& field) {
+  if (field.kind == Field::kBoolean) return field.in<bool>(args);
+  return field.kind == Field::kChoice ? field.in<int32_t>(args) : field.in<int64_t>(args);
+}
+
 Case::Case(const Subject& op) : subject(&op), scalars(op.signature.args_bytes) {
   std::memset(scalars.data(), 0, scalars.size());
 }
@@ -51,11 +56,6 @@ const Field& Case::field(std::string_view name) const {
   for (const Field& one : subject->signature.fields)
     if (one.name == name) return one;
   refuse("{} has no argument {}", subject->name(), in_quotes(name));
-}
-
-int64_t Case::scalar_value(const Field& field) const {
-  if (field.kind == Field::kBoolean) return field.in<bool>(scalars.data());
-  return field.kind == Field::kChoice ? field.in<int32_t>(scalars.data()) : field.in<int64_t>(scalars.data());
 }
 
 void Case::set_scalar(const Field& field, int64_t value) {
@@ -75,7 +75,7 @@ const Argument* Case::find(std::string_view name, int number) const {
 
 Argument& Case::add(std::string_view name, int number, DType dtype, std::vector<int64_t> shape) {
   Argument tensor = {&field(name), number, dtype, std::move(shape)};
-  check_size(tensor, kMaxCaseBytes - bytes());
+  check_size(tensor, most_bytes - bytes(), most_bytes);
   const Tensor dense = tensor.dense_view(nullptr);
   tensor.layout.strides.assign(dense.strides, dense.strides + dense.rank);
   // In the signature's order, so that a case lies in memory the same way whatever it was read from.

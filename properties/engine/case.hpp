@@ -100,6 +100,9 @@ struct Conditions {
 // What a call leaves in each tensor of a case, dense. An input's entry is empty.
 using Results = std::vector<Bytes>;
 
+// A scalar of any kind in an argument struct, as an integer.
+int64_t scalar_in(const void* args, const Field& field);
+
 struct Case {
   explicit Case(const Subject& op);
 
@@ -108,8 +111,7 @@ struct Case {
   T& scalar(std::string_view name) {
     return field(name).in<T>(scalars.data());
   }
-  // A scalar of any kind, as an integer.
-  int64_t scalar_value(const Field& field) const;
+  int64_t scalar_value(const Field& field) const { return scalar_in(scalars.data(), field); }
   void set_scalar(const Field& field, int64_t value);
 
   const Argument* find(std::string_view name, int number = 0) const;
@@ -136,6 +138,7 @@ struct Case {
   Bytes scalars;  // the argument struct, with every tensor absent
   std::vector<Argument> tensors;
   Conditions conditions;
+  int64_t most_bytes = kMaxCaseBytes;  // what add() allows
 };
 
 }  // namespace samebits::properties

@@ -1,4 +1,5 @@
-// What a worker and its parent say to each other. They are the same program, so plain bytes will do.
+// What a worker and its parent say to each other. They are the same build of this library, so plain bytes
+// will do.
 #pragma once
 
 #include "engine/outcome.hpp"

@@ -81,6 +81,7 @@ std::vector<std::string> Report::replay_commands(const Row& row) const {
     words.insert(words.begin(), {program, "replay"});
     words.insert(words.end(), {"--backend", row.target->name});
     if (!row.target->plugin.empty()) words.insert(words.end(), {"--kernel", row.target->plugin});
+    if (timeout) words.insert(words.end(), {"--timeout", fmt::format("{}", *timeout)});
     std::ranges::transform(words, words.begin(), shell_word);
     commands.push_back(join(words, " "));
   };

@@ -36,6 +36,7 @@ struct Report {
   // What a replay needs beside the case and the backend.
   std::string program = "samebits";
   std::vector<std::string> limits = {};
+  std::optional<double> timeout = {};  // unless it is the default
 
   int exit_status() const;
   // The command for each way of replaying a row's failure.

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "engine/errors.hpp"
+#include "engine/hosted.hpp"
 #include "engine/text.hpp"
 
 namespace samebits::properties {
@@ -122,22 +123,39 @@ void Suite::add_kernel(const samebits_kernel& kernel) {
   });
 }
 
+void Suite::load_library(const std::string& path) {
+  // A bare name would make dlopen search the system's libraries.
+  void* library = dlopen(std::filesystem::path(".").append(path).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) refuse("cannot load the plug-in: {}", dlerror());
+  const auto entry = reinterpret_cast<decltype(&samebits_plugin)>(dlsym(library, "samebits_plugin"));
+  if (entry == nullptr) refuse("not a plug-in: it has no samebits_plugin function; see SAMEBITS_PLUGIN");
+  const samebits_plugin_table table = entry();
+  if (table.abi_version != SAMEBITS_ABI_VERSION)
+    refuse("expected ABI version {}, got {}; rebuild the plug-in", SAMEBITS_ABI_VERSION, table.abi_version);
+  if (table.count < 1 || table.kernels == nullptr) refuse("the plug-in has no kernels");
+  for (const samebits_kernel& kernel : std::span(table.kernels, table.count)) add_kernel(kernel);
+}
+
+void Suite::add_hosted(const HostedKernel& hosted) {
+  if (!host_command_.empty()) refuse("a run takes only one hosted kernel");
+  add_kernel(hosted.declaration());
+  host_command_ = hosted.command;
+  Target& target = targets_.back();
+  target.run = [host = host, &op = target.subject()](const void* args, const Context& context) -> Status {
+    if (!host) return {SAMEBITS_UNSUPPORTED, "a hosted kernel runs only under check and replay"};
+    return host(op.signature, args, context);
+  };
+}
+
 void Suite::load_plugin(const std::string& path) {
+  const size_t known = targets_.size();
   about(printable(path), [&] {
-    // A bare name would make dlopen search the system's libraries.
-    void* library = dlopen(std::filesystem::path(".").append(path).c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) refuse("cannot load the plug-in: {}", dlerror());
-    const auto entry = reinterpret_cast<decltype(&samebits_plugin)>(dlsym(library, "samebits_plugin"));
-    if (entry == nullptr) refuse("not a plug-in: it has no samebits_plugin function; see SAMEBITS_PLUGIN");
-    const samebits_plugin_table table = entry();
-    if (table.abi_version != SAMEBITS_ABI_VERSION)
-      refuse("expected ABI version {}, got {}; rebuild the plug-in", SAMEBITS_ABI_VERSION, table.abi_version);
-    if (table.count < 1 || table.kernels == nullptr) refuse("the plug-in has no kernels");
-    for (const samebits_kernel& kernel : std::span(table.kernels, table.count)) {
-      add_kernel(kernel);
-      targets_.back().plugin = path;
-    }
+    if (const std::optional<HostedKernel> hosted = read_hosted_kernel(path))
+      add_hosted(*hosted);
+    else
+      load_library(path);
   });
+  for (size_t i = known; i < targets_.size(); i++) targets_[i].plugin = path;
   plugins_.push_back(path);
 }
 

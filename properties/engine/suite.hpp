@@ -31,17 +31,21 @@ struct Target {
   std::string_view why_not(Property property) const;
 };
 
+struct HostedKernel;
+
 class Suite {
  public:
   // Adds the op's reference and built-in backends too. The subject must outlive the suite.
   void add_op(const Subject& op);
   void add_kernel(const samebits_kernel& kernel);
-  // Adds each kernel of a plug-in.
+  // Adds each kernel of a plug-in: a shared library, or the file of a hosted kernel.
   void load_plugin(const std::string& path);
 
   const std::vector<const Subject*>& ops() const { return ops_; }
   const std::deque<Target>& targets() const { return targets_; }
   const std::vector<std::string>& plugins() const { return plugins_; }
+  // The program that workers must run, with its arguments, if a kernel is hosted.
+  const std::vector<std::string>& host_command() const { return host_command_; }
 
   // An unknown name is an InputError.
   const Subject& op(std::string_view name) const;
@@ -54,10 +58,16 @@ class Suite {
   std::vector<const Target*> targets_from(const std::vector<const Subject*>& ops,
                                           Target::Origin origin) const;
 
+  // How that program calls the hosted kernel. It sets this before it serves.
+  std::function<Status(const Signature&, const void* args, const Context&)> host;
+
  private:
+  void load_library(const std::string& path);
+  void add_hosted(const HostedKernel& hosted);
+
   std::vector<const Subject*> ops_;
   std::deque<Target> targets_;
-  std::vector<std::string> plugins_;
+  std::vector<std::string> plugins_, host_command_;
 };
 
 }  // namespace samebits::properties

@@ -187,6 +187,9 @@ void write_tensors(const std::string& path, const Case& call) {
   for (const Argument& tensor : call.tensors) {
     metadata[std::string(kLayout) + tensor.name()] = layout_text(tensor.layout);
     tensors.push_back({{tensor.name(), tensor.dtype, tensor.shape}, tensor.values});
+    if (tensor.recorded)
+      tensors.push_back(
+          {{std::string(kExpected) + tensor.name(), tensor.dtype, tensor.shape}, *tensor.recorded});
   }
   write_safetensors(path, metadata, std::move(tensors));
 }

@@ -36,7 +36,9 @@ std::vector<std::string> worker_command(const Suite& suite, Worker::Cores cores)
   static const std::string program = std::filesystem::read_symlink("/proc/self/exe");
   const char* launcher = std::getenv("SAMEBITS_LAUNCHER");
   std::vector<std::string> words = split(launcher ? launcher : "", " ");
-  words.insert(words.end(), {program, std::string(kWorkerFlag), std::to_string(cores)});
+  if (suite.host_command().empty()) words.push_back(program);
+  words.insert(words.end(), suite.host_command().begin(), suite.host_command().end());
+  words.insert(words.end(), {std::string(kWorkerFlag), std::to_string(cores)});
   words.insert(words.end(), suite.plugins().begin(), suite.plugins().end());
   return words;
 }

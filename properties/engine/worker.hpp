@@ -8,8 +8,8 @@
 
 namespace samebits::properties {
 
-// A worker is this same program, started again. Call this first in main(), with the suite as it is before any
-// plug-in is loaded. In a worker it never returns.
+// A worker is this same program, started again, or a hosted kernel's. Call this first in main(), with the
+// suite as it is before any plug-in is loaded. In a worker it never returns.
 void serve_if_worker(int argc, char** argv, Suite suite);
 
 // The parent's side. The process starts with the first job, and again after a job that ended it.
