@@ -1,0 +1,3 @@
+from _samebits import main
+
+main()
