@@ -27,6 +27,11 @@ SAMEBITS_HOST_DEVICE constexpr float canonical_nan(float value) {
   return is_nan(value) ? float_from_bits(kFloat32Nan) : value;
 }
 
+// g++ moves float arithmetic into the arms of a ?: and then cannot vectorise the loop around it.
+SAMEBITS_HOST_DEVICE constexpr uint32_t choose(bool first, uint32_t a, uint32_t b) {
+  return b ^ ((a ^ b) & (0u - first));
+}
+
 SAMEBITS_HOST_DEVICE constexpr float from_bfloat16(uint16_t bits) {
   return canonical_nan(float_from_bits(uint32_t{bits} << 16));
 }
@@ -45,9 +50,10 @@ SAMEBITS_HOST_DEVICE float from_float16(uint16_t bits) {
   return canonical_nan(__half2float(__ushort_as_half(bits)));
 #else
   const uint32_t sign = uint32_t{bits} >> 15 << 31, magnitude = bits & 0x7FFFu;
-  if (magnitude >= 0x7C00) return float_from_bits(magnitude > 0x7C00 ? kFloat32Nan : sign | kFloat32Infinity);
-  if (magnitude < 0x400) return float_from_bits(sign | bits_of(static_cast<float>(magnitude) * 0x1p-24f));
-  return float_from_bits(sign | ((magnitude << 13) + ((127 - 15) << 23)));
+  const uint32_t subnormal = bits_of(static_cast<float>(static_cast<int32_t>(magnitude)) * 0x1p-24f);
+  const uint32_t finite = choose(magnitude < 0x400, subnormal, (magnitude << 13) + ((127 - 15) << 23));
+  const uint32_t number = sign | choose(magnitude == 0x7C00, kFloat32Infinity, finite);
+  return float_from_bits(choose(magnitude > 0x7C00, kFloat32Nan, number));
 #endif
 }
 
@@ -80,8 +86,8 @@ SAMEBITS_HOST_DEVICE uint8_t to_e4m3(float value) {
   // Adding 2^14 rounds a small value to a multiple of 2^-9, which is e4m3's subnormal step.
   const uint32_t subnormal = bits_of(float_from_bits(magnitude) + 0x1p14f) - bits_of(0x1p14f);
   const uint32_t normal = (magnitude - ((127 - 7) << 23) + 0x7FFFF + (magnitude >> 20 & 1)) >> 20;
-  const uint32_t code = magnitude < bits_of(0x1p-6f) ? subnormal : normal < 0x7E ? normal : 0x7E;
-  return static_cast<uint8_t>(is_nan(value) ? 0x7F : sign | code);
+  const uint32_t code = choose(magnitude < bits_of(0x1p-6f), subnormal, choose(normal < 0x7E, normal, 0x7E));
+  return static_cast<uint8_t>(choose(is_nan(value), 0x7F, sign | code));
 }
 
 }  // namespace samebits

@@ -9,7 +9,7 @@ namespace samebits {
 
 // The bits of |value|, or 0 for a NaN. They order as the magnitudes do, so their maximum is a key's amax.
 SAMEBITS_HOST_DEVICE constexpr uint32_t amax_bits(float value) {
-  return is_nan(value) ? 0 : bits_of(value) & ~kFloat32Sign;
+  return choose(is_nan(value), 0, bits_of(value) & ~kFloat32Sign);
 }
 
 SAMEBITS_HOST_DEVICE float key_scale(float amax, bool pow2_scale) {

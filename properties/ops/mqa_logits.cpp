@@ -39,8 +39,10 @@ std::vector<Knob> prefill_knobs() {
       }));
 }
 
-// Most long rows get few heads.
+// Most long rows get few heads, and only a few keys can lie far apart.
 void keep_cheap(Recipe& recipe) {
+  if (recipe.subject->knobs[recipe.subject->knob_index("far")].text(recipe["far"]) == "keys")
+    recipe["width"] = 2 + recipe["width"] % 63;
   if (recipe["width"] > 3000 && (recipe.seed % 8 != 0 || recipe["width"] > 40'000))
     recipe["heads"] = 1 + recipe["heads"] % (recipe["width"] > 200'000 ? 1 : 5);
 }

@@ -64,6 +64,28 @@ TEST(GoldenHashes, Logits) {
             0x8A0CEF2E2B4CDF7Cu);
 }
 
+TEST(GoldenHashes, Prefill) {
+  const std::string base = "rows=7 width=100 heads=5 length_pattern=ragged ";
+  EXPECT_EQ(
+      golden_hash("mqa_logits",
+                  {base, base + "specials=30 bad_indices=30 alignment=1 keys.gap=1 q.gap=5 scales.offset=1"},
+                  {{"pattern", 8}, {"windows", 5}, {"arithmetic", 2}, {"keys.order", 2}, {"far", 5}}),
+      0x920D13298D9C6E74u);
+}
+
+TEST(GoldenHashes, StoreKeys) {
+  const std::string base = "tokens=40 page_size=7 pages=3 specials=30 bad_indices=30 alignment=1 keys.gap=1 ";
+  EXPECT_EQ(golden_hash("store_keys", {base, base + "keys.dtype=bfloat16", base + "keys.dtype=float16"},
+                        {{"pattern", 7},
+                         {"pow2_scale", 2},
+                         {"duplicates", 3},
+                         {"consecutive", 2},
+                         {"cache_form", 3},
+                         {"keys.order", 2},
+                         {"far", 3}}),
+            0x93F8BF0890C01077u);
+}
+
 TEST(GoldenHashes, States) {
   const std::string pool = "requests=9 capacity=5 entry=50 bad_indices=30 alignment=1 ";
   EXPECT_EQ(golden_hash(

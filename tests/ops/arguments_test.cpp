@@ -113,7 +113,24 @@ TEST(Arguments, TiedDimensionsAreChecked) {
         {"lengths", 0},
         {"page_table", 0},
         {"logits", 0},
-        {"logits", 1}}}};
+        {"logits", 1}}},
+      {"mqa_logits",
+       "",
+       {{"q", 0},
+        {"q", 1},
+        {"q", 2},
+        {"keys", 0},
+        {"keys", 1},
+        {"scales", 0},
+        {"weights", 0},
+        {"weights", 1},
+        {"starts", 0},
+        {"lengths", 0},
+        {"logits", 0},
+        {"logits", 1}}},
+      {"store_keys",
+       "cache_form=tokens",
+       {{"cache", 1}, {"cache", 3}, {"keys", 0}, {"keys", 1}, {"slots", 0}}}};
   for (const auto& [op, settings, tied] : calls) {
     const Case call = expand(Recipe(suite().op(op), settings));
     ASSERT_TRUE(call.subject->op->check(call.bind().data()).ok()) << op;

@@ -2,25 +2,10 @@
 #include <cmath>
 
 #include "samebits/reference.hpp"
-#include "support/known_case.hpp"
+#include "support/key_codes.hpp"
 
 namespace samebits::tests {
 namespace {
-
-constexpr uint8_t kOne = 0x38, kTwo = 0x40, kMinusOne = 0xB8, kLargest = 0x7E, kNan = 0x7F;
-constexpr float kUntouched = std::bit_cast<float>(0xA5A5A5A5), kTheNan = std::bit_cast<float>(0x7FFFFFFF);
-
-// 128 codes, which begin with these.
-Codes vector_of(Codes first) {
-  first.resize(SAMEBITS_HEAD_DIM);
-  return first;
-}
-
-Codes page_of(const Codes& keys, const Floats& scales) {
-  Codes tail(scales.size() * sizeof(float));
-  std::memcpy(tail.data(), scales.data(), tail.size());
-  return keys + tail;
-}
 
 // One request, whose table lists the pages in order unless it is given.
 KnownCase logits_of(const Codes& q, const Floats& weights, const Codes& cache, int64_t page_size,
@@ -131,6 +116,46 @@ TEST(Logits, AMillionTokens) {
                           "width=1048577 heads=2 page_size=64 pages=50 pattern=random threads=0 arithmetic=" +
                               arithmetic),
               "");
+}
+
+// Key t has the logit t + 1 in every row.
+KnownCase prefill_of(int64_t width, const Int64s& starts, const Int64s& lengths, const Floats& logits) {
+  const int64_t rows = std::ssize(starts);
+  const auto ones = [](int64_t count) {
+    return tabulate<uint8_t>(count * SAMEBITS_HEAD_DIM,
+                             [](int64_t i) { return i % SAMEBITS_HEAD_DIM ? 0 : kOne; });
+  };
+  KnownCase known("mqa_logits");
+  return known.tensor("q", {rows, 1, SAMEBITS_HEAD_DIM}, ones(rows))
+      .tensor("keys", {width, SAMEBITS_HEAD_DIM}, ones(width))
+      .vector("scales", tabulate<float>(width, [](int64_t t) { return t + 1; }))
+      .tensor("weights", {rows, 1}, Floats(rows, 1))
+      .vector("starts", starts)
+      .vector("lengths", lengths)
+      .output("logits", {rows, width}, logits);
+}
+
+TEST(Prefill, ColumnsAreAbsoluteAndBothSidesAreFilled) {
+  EXPECT_KNOWN(prefill_of(4, {1}, {2}, {kUntouched, 2, 3, kUntouched}));
+  EXPECT_KNOWN(prefill_of(4, {1}, {2}, {-INFINITY, 2, 3, -INFINITY}).scalar("fill_tail", true));
+}
+
+TEST(Prefill, TheStartIsClampedFirstAndThenTheLength) {
+  const Floats none(3, kUntouched);
+  EXPECT_KNOWN(prefill_of(3, {-1}, {2}, {1, 2, kUntouched}));
+  EXPECT_KNOWN(prefill_of(3, {INT64_MIN}, {INT64_MAX}, {1, 2, 3}));
+  EXPECT_KNOWN(prefill_of(3, {2}, {INT64_MAX}, {kUntouched, kUntouched, 3}));
+  EXPECT_KNOWN(prefill_of(3, {3, (int64_t{1} << 32) + 1, 1}, {1, 1, -1}, none + none + none));
+}
+
+TEST(Prefill, NeighboursKeepTheirOwnWindows) {
+  const Int64s starts = {0, 1, 33, 0, 299, 31}, lengths = {100, 100, 70, 0, 1, 269};
+  const Floats expected = tabulate<float>(6 * 300, [&](int64_t i) {
+    const int64_t row = i / 300, t = i % 300;
+    return t >= starts[row] && t < starts[row] + lengths[row] ? static_cast<float>(t + 1) : kUntouched;
+  });
+  EXPECT_KNOWN(prefill_of(300, starts, lengths, expected));
+  EXPECT_KNOWN(prefill_of(300, starts, lengths, expected).strides("keys", {131, 1}));
 }
 
 }  // namespace

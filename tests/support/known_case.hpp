@@ -48,8 +48,8 @@ class KnownCase {
   }
 
   // A name may be numbered, as in "dst.1".
-  template <class T>
-  KnownCase& tensor(const std::string& name, DType dtype, const Shape& shape, const std::vector<T>& values) {
+  template <class Values>
+  KnownCase& tensor(const std::string& name, DType dtype, const Shape& shape, const Values& values) {
     return add(name, dtype, shape, std::as_bytes(std::span(values)));
   }
   template <class T>
