@@ -96,6 +96,10 @@ def check(
         CheckError: With the shrunk case and the commands that replay it.
     """
     __tracebackhide__ = True  # for pytest
+    if "_samebits.worker" in sys.modules:
+        raise RuntimeError(
+            "a worker imported a module that calls samebits.check; put that call in a function"
+        )
     kernel = _kernel(op_named(op), function, supports, device, tensors or ("torch" if torch else "numpy"))
     name = re.sub(r"[^A-Za-z0-9_]", "", getattr(function, "__name__", ""))[:80]
     name = f"python.{name or 'function'}"
@@ -110,8 +114,9 @@ def check(
         "dirty_tail": int(dirty_tail),
     }
     if replay is None:
-        options = {"cases": cases, "time": seconds, "seed": seed, "workers": workers, "failures": failures}
-        words = ["check", op, *(f"--{key}={value}" for key, value in options.items() if value is not None)]
+        options = {"cases": cases, "time": seconds, "seed": seed, "workers": workers}
+        words = ["check", op, "--failures", os.fspath(failures)]
+        words += (f"--{key}={value}" for key, value in options.items() if value is not None)
     else:
         words = ["replay", os.path.abspath(replay), "--backend", name]
     report = _run([*words, f"--timeout={timeout}"], _kernel_file(declaration, kernel), Path(failures, name))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import itertools
 import json
 import operator
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +15,11 @@ import tvm_ffi
 
 from _samebits import library_path
 
-torch: Any = sys.modules.get("torch")  # tvm_ffi has imported it, if it is installed
+torch: Any
+try:
+    torch = importlib.import_module("torch")
+except ImportError:
+    torch = None
 
 library: Any = tvm_ffi.load_module(str(library_path()))
 _suite = json.loads(library.describe())

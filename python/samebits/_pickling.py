@@ -6,7 +6,9 @@ import importlib
 import io
 import linecache
 import marshal
+import os
 import sys
+import traceback
 from collections.abc import Callable
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -16,10 +18,28 @@ import cloudpickle
 from _samebits.kernel import rebuild_triton_kernel
 
 
-def _is_importable(module: ModuleType) -> bool:
-    """Whether a new process would find it by name. It would not find a test under --import-mode=importlib."""
-    top = module.__name__.partition(".")[0]
-    return any(finder.find_spec(top, None) for finder in sys.meta_path if hasattr(finder, "find_spec"))
+def _can_be_imported(module: ModuleType) -> bool:
+    """Whether a new process would find this same file by name. It may not, under --import-mode=importlib."""
+    parts, folders, spec = module.__name__.split("."), None, None
+    for count in range(1, len(parts) + 1):
+        specs = (finder.find_spec(".".join(parts[:count]), folders) for finder in sys.meta_path)
+        if (spec := next(filter(None, specs), None)) is None:
+            return False
+        folders = spec.submodule_search_locations or []
+    return spec is not None and os.path.realpath(spec.origin or "") == os.path.realpath(module.__file__ or "")
+
+
+def _is_running(module: ModuleType) -> bool:
+    """Whether this call comes from the module's top level, which an import would run again."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    return any(one.f_globals is vars(module) and one.f_code.co_name == "<module>" for one in frames)
+
+
+def _must_be_copied(module: ModuleType) -> bool:
+    if module.__name__ in ("__main__", *cloudpickle.list_registry_pickle_by_value()):
+        return False  # it will be anyway
+    is_source = str(getattr(module, "__file__", "")).endswith(".py")
+    return is_source and (_is_running(module) or not _can_be_imported(module))
 
 
 def _is_triton_kernel(value: Any) -> bool:
@@ -56,11 +76,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 def pickled(value: Any, function: Callable[..., Any]) -> bytes:
     """`value` holds `function`. One at a module's top level is saved by name, and any other as it is now."""
     module = sys.modules.get(getattr(function, "__module__", None) or "__main__")
-    by_value = (
-        module is not None
-        and module.__name__ not in ("__main__", *cloudpickle.list_registry_pickle_by_value())
-        and not _is_importable(module)
-    )
+    by_value = module is not None and _must_be_copied(module)
     if by_value:
         cloudpickle.register_pickle_by_value(module)
     try:

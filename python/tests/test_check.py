@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import subprocess
 import threading
 import time
@@ -161,16 +162,39 @@ def test_bad_usage_is_an_error_and_no_verdict(function, options, error, message)
         check_translation(function, **options)
 
 
-def test_a_test_module_that_cannot_be_imported_by_name():
-    Path("tests").mkdir()
-    Path("tests/test_mine.py").write_text("""
+MODULE = """
 import samebits
 def gather(state, indices, out):
     out[...] = state[indices]
 def test_gather():
     supports = "bad_indices=0 capacity=1..9 requests=0..9 entry=0..9 state.dtype=float32 far=none"
-    assert samebits.check("gather_states", gather, supports=supports, tensors="numpy", cases=50).cases > 0
-""")
-    Path("torch.py").write_text("raise ImportError")  # to start sooner
-    done = python("-m", "pytest", "--import-mode=importlib", "tests")
+    assert samebits.check("gather_states", gather, supports=supports, tensors="numpy", cases=50, seed=1).cases
+"""
+
+
+def python_without_torch(*words):
+    """It starts sooner."""
+    Path("torch.py").write_text("raise ImportError")
+    return python(*words)
+
+
+def test_a_test_module_that_cannot_be_imported_by_name():
+    Path("project/tests").mkdir(parents=True)
+    Path("project/tests/test_mine.py").write_text(MODULE)
+    done = python_without_torch("-m", "pytest", "--import-mode=importlib", "--rootdir=project", "project")
     assert done.returncode == 0, done.stdout
+
+
+def test_a_module_that_checks_while_it_is_imported():
+    Path("mine.py").write_text(MODULE + "test_gather()")
+    done = python_without_torch("-c", "import mine")
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_replay_command_runs_a_modules_function_as_it_is_now():
+    Path("mine.py").write_text(MODULE.replace("state[indices]", "0"))
+    done = python_without_torch("-c", "import mine; mine.test_gather()")
+    command = re.search("replay +(/.*)", done.stderr)[1]
+    assert subprocess.run(command, shell=True).returncode == 1
+    Path("mine.py").write_text(MODULE)
+    assert subprocess.run(command, shell=True).returncode == 0
