@@ -18,6 +18,14 @@ void for_each_output(const Subject& op, const Visit& visit) {
     if (field.kind == Field::kOutput) visit(field, std::exchange(bit, bit << 1));
 }
 
+// Too large to measure without overflow. Every op refuses such a view.
+bool is_absurd(const Tensor& tensor) {
+  double elements = 1;
+  for (int d = 0; d < std::min(tensor.rank, SAMEBITS_MAX_RANK); d++)
+    elements *= static_cast<double>(std::max<int64_t>(tensor.shape[d], 1));
+  return tensor.rank > SAMEBITS_MAX_RANK || elements > 0x1p56;
+}
+
 Argument outline_of(const Field& field, int number, const Tensor& tensor) {
   const auto misalignment = reinterpret_cast<uintptr_t>(tensor.data) % properties::kMaxAlignment;
   return {&field,
@@ -37,7 +45,7 @@ Case outline_of(const Arguments& arguments) {
     if (!field.is_tensor()) call.set_scalar(field, properties::scalar_in(arguments.data(), field));
     for (int i = 0; field.is_tensor() && i < field.count; i++) {
       const auto& tensor = field.in<Tensor>(arguments.data(), i);
-      if (tensor.rank > SAMEBITS_MAX_RANK) require_ok(op.op->check(arguments.data()));
+      if (is_absurd(tensor)) require_ok(op.op->check(arguments.data()));
       if (present(tensor)) call.tensors.push_back(outline_of(field, i, tensor));
     }
   }

@@ -13,6 +13,7 @@ import pytest
 import torch
 
 import samebits
+from _samebits import command_path
 from calls import python
 
 SMALL = "rank=1 count=0..300 mapped=0..300 far=none *.dtype=int32"
@@ -160,6 +161,16 @@ def test_a_run_that_skips_every_case_is_no_pass():
 def test_bad_usage_is_an_error_and_no_verdict(function, options, error, message):
     with pytest.raises(error, match=message):
         check_translation(function, **options)
+
+
+@pytest.mark.parametrize(
+    ("rest", "message"), [("", "parse error|JSON"), (' "name": "x"}', "op"), (' "name": 3}', "string")]
+)
+def test_a_damaged_kernel_file_is_bad_input(rest, message):
+    Path("bad.kernel").write_text('{"samebits_hosted_kernel": 1,' + rest)
+    done = subprocess.run([command_path(), "list", "--kernel", "bad.kernel"], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert re.search(f"bad.kernel: .*({message})", done.stderr)
 
 
 MODULE = """

@@ -142,6 +142,7 @@ BAD_CALLS = [
     ({"scores": SCORES.to(torch.complex128)}, TypeError, "scores: expected one of the dtypes"),
     ({"scores": SCORES[0]}, ValueError, "scores: expected rank 2, got 1"),
     ({"scores": torch.zeros([1] * 9)}, ValueError, "scores: expected rank 0 to 8, got 9"),
+    ({"scores": torch.zeros(1).expand(1 << 31, 1 << 31)}, ValueError, "scores: expected a view of at most"),
     ({"scores": SCORES[:, ::2]}, ValueError, "scores: expected a dense last dimension"),
     ({"scores": SCORES.to_sparse()}, TypeError, "scores: expected a plain strided tensor"),
     ({"scores": SCORES.numpy()[::-1]}, ValueError, "scores: expected no negative stride"),
