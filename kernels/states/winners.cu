@@ -9,7 +9,11 @@ namespace {
 
 constexpr int kThreads = 256;
 
-uint64_t most_entries(const Writes& writes) { return std::bit_ceil<uint64_t>(2 * writes.count()); }
+// A call lasts as long as its longest run of collisions, so the table is very sparse while that costs little.
+uint64_t most_entries(const Writes& writes) {
+  constexpr int64_t kCheapEntries = 1 << 19;
+  return std::bit_ceil<uint64_t>(std::max(2 * writes.count(), std::min(16 * writes.count(), kCheapEntries)));
+}
 
 __device__ int64_t thread_number() { return int64_t{blockIdx.x} * kThreads + threadIdx.x; }
 
@@ -28,7 +32,7 @@ __global__ void __launch_bounds__(kThreads)
   if (number < 0) return;
   const Write write = writes(position_after(writes, 0, number));
   if (!limits.admit(write)) return;
-  const unsigned long long claim = number + 1;
+  const unsigned long long claim = table.claim_of(number, write.slot);
   for (uint64_t i = table.home_of(write.slot);; i = (i + 1) & table.mask) {
     unsigned long long entry = *static_cast<volatile unsigned long long*>(table.entries + i);
     if (entry == 0 && !table.direct) {
@@ -43,9 +47,12 @@ __global__ void __launch_bounds__(kThreads)
 
 }  // namespace
 
+size_t winner_table_bytes(const Writes& writes) {
+  return most_entries(writes) * sizeof(*WinnerTable::entries);
+}
+
 size_t cuda_workspace_bytes(const Copies& copies) {
-  if (copies.count == 0 || !needs_winner_table(copies.writes)) return 0;
-  return most_entries(copies.writes) * sizeof(*WinnerTable::entries);
+  return copies.count > 0 && needs_winner_table(copies.writes) ? winner_table_bytes(copies.writes) : 0;
 }
 
 WinnerTable find_winners(const Writes& writes, const Limits& limits, const Resources& resources,

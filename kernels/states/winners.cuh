@@ -22,31 +22,38 @@ __device__ __forceinline__ Position position_after(const Writes& writes, int set
   return {set, static_cast<int64_t>(distance)};
 }
 
-// An open-addressing table, at most half full. An entry is 0, or one plus a write's number through all sets,
-// and that write's slot is the entry's key.
+// An open-addressing table, at most half full. An entry is 0, or a write's claim: one plus its number through
+// all sets, under some bits of its slot's hash. That slot is the entry's key.
 struct WinnerTable {
   unsigned long long* entries;
   uint64_t mask;
   bool direct;  // the pool has no more slots than the table has entries, so none collide
 
-  __device__ uint64_t home_of(int64_t slot) const {
-    if (direct) return slot;
-    // Two rounds, so that evenly spaced slots do not cluster.
+  static constexpr uint64_t kNumberMask = (uint64_t{1} << 40) - 1;  // no GPU has the memory for more entries
+
+  // Two rounds, so that evenly spaced slots do not cluster.
+  __device__ static uint64_t hash_of(int64_t slot) {
     constexpr uint64_t kGolden = 0x9E3779B97F4A7C15;
     uint64_t hash = slot * kGolden;
     hash = (hash ^ hash >> 32) * kGolden;
-    return (hash ^ hash >> 32) & mask;
+    return hash ^ hash >> 32;
+  }
+  __device__ uint64_t home_of(int64_t slot) const { return direct ? slot : hash_of(slot) & mask; }
+  __device__ static uint64_t claim_of(int64_t number, int64_t slot) {
+    return (hash_of(slot) & ~kNumberMask) | (number + 1);
   }
 
+  // The hash's bits spare nearly every collision the load of another write's slot.
   __device__ bool is_for(const Writes& writes, uint64_t entry, int64_t slot) const {
     if (direct) return true;
-    const Position at = position_after(writes, 0, entry - 1);
+    if ((entry ^ hash_of(slot)) > kNumberMask) return false;
+    const Position at = position_after(writes, 0, (entry & kNumberMask) - 1);
     return writes.set[at.set].slots(at.request) == slot;
   }
 
   // The write must be admitted under the limits that the table was filled for.
   __device__ bool is_won_by(const Writes& writes, Position at, int64_t slot) const {
-    const uint64_t claim = at.set * writes.requests + at.request + 1;
+    const uint64_t claim = claim_of(at.set * writes.requests + at.request, slot);
     for (uint64_t i = home_of(slot);; i = (i + 1) & mask) {
       const uint64_t entry = entries[i];
       if (entry == claim) return true;
@@ -54,6 +61,8 @@ struct WinnerTable {
     }
   }
 };
+
+size_t winner_table_bytes(const Writes& writes);
 
 // Launches the kernels that fill a table in the workspace.
 WinnerTable find_winners(const Writes& writes, const Limits& limits, const Resources& resources,
