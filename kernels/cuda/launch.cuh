@@ -11,6 +11,8 @@
 
 namespace samebits {
 
+inline constexpr size_t kReservedSharedBytes = 1024;  // by CUDA, for each block
+
 struct LaunchShape {
   dim3 grid;
   dim3 block;

@@ -25,21 +25,18 @@ __device__ __forceinline__ void copy_async(void* to, const void* from, bool want
                  : "memory");
 }
 
-// For data that will not be read again: L2 drops it before anything else.
+// For data that will not be read again: L2 drops it before anything else. Policies are for the copy engine
+// only: given one, ptxas 13.0 can turn cp.async into an illegal instruction.
 __device__ __forceinline__ uint64_t read_once_policy() {
   uint64_t policy;
   asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
   return policy;
 }
 
-// copy_async<16> under that policy.
-__device__ __forceinline__ void copy_async_once(void* to, const void* from, bool wanted) {
-  asm volatile(
-      "{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %3; "
-      "}"
-      :
-      : "r"(shared_address(to)), "l"(from), "r"(int{wanted}), "l"(read_once_policy())
-      : "memory");
+__device__ __forceinline__ uint64_t reuse_policy() {
+  uint64_t policy;
+  asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(policy));
+  return policy;
 }
 
 // Makes a group, which may be empty, of the thread's copies since the last group.
@@ -49,6 +46,18 @@ __device__ __forceinline__ void commit_copies() { asm volatile("cp.async.commit_
 template <int kPending>
 __device__ __forceinline__ void wait_for_copies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
+}
+
+__device__ __forceinline__ void wait_for_all_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+
+// Stores to global memory with no branch, which would end the stretch of code that the compiler can reorder.
+__device__ __forceinline__ void store_if(bool wanted, void* to, float value) {
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p st.global.f32 [%0], %1; }" ::"l"(to), "f"(value),
+               "r"(int{wanted}));
+}
+__device__ __forceinline__ void store_if(bool wanted, void* to, uint16_t value) {
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p st.global.b16 [%0], %1; }" ::"l"(to), "h"(value),
+               "r"(int{wanted}));
 }
 
 __device__ __forceinline__ void prefetch_to_l2(const void* address) {

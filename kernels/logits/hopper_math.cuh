@@ -1,4 +1,9 @@
-// Logits in hopper arithmetic: wgmma with the keys in registers and the queries in shared memory.
+// Logits in hopper arithmetic: wgmma with a tile's tokens as its rows, and the heads of some queries as its
+// columns.
+//
+// While the tensor cores run, they leave the other instructions only one cycle in four at no cost, so every
+// instruction here counts. The weights stay in registers. Of the four lanes that share a token, each gets as
+// much of one query row as it can: with four rows, the whole head sum needs no shuffle.
 #pragma once
 
 #include "cuda/wgmma.cuh"
@@ -6,111 +11,157 @@
 
 namespace samebits::logits {
 
-// Takes kPassHeads heads at a time. See tile.cuh for the interface.
-template <int kPassHeads>
+// Holds kRowCount rows of up to kSlots heads, and multiplies kPassColumns of those at a time. See tile.cuh
+// for the interface.
+template <int kSlots, int kRowCount, int kPassColumns = (kSlots * kRowCount > 128 ? 128 : 64)>
 class HopperMath {
+  static constexpr int kRowLanes = kRowCount < 4 ? 4 / kRowCount : 1;  // that share a row of a token
+  static constexpr int kColumns = kSlots * kRowCount;
+
  public:
-  struct Keys {
-    uint4 runs[kRuns];
-    float scales[2];  // of tokens lane / 4 and lane / 4 + 8
-  };
+  static constexpr int kRows = kRowCount;
+  static constexpr int kLaneRows = ceil_div(kRows, 4), kLaneTokens = kRowLanes == 1 ? 2 : 1;
+  using Logits = float[kLaneRows][kLaneTokens];
 
-  static constexpr int kMostRows = 4;
-
-  SAMEBITS_HOST_DEVICE static size_t shared_bytes(int rows, int heads) {
-    return rows * round_up(heads, kPassHeads) * (SAMEBITS_HEAD_DIM + sizeof(float));
+  __device__ static int row(int i) {
+    return kRowLanes == 1 ? 4 * i + lane_index() % 4 : lane_index() / 2 % 2;
   }
+  __device__ static unsigned token(int j) { return kRowLanes == 1 ? lane_index() / 4 + 8 * j : lane_token(); }
 
-  // `shared` is aligned to kWgmmaAlignment.
-  __device__ HopperMath(void* shared, int rows, int heads)
-      : slots_(round_up(heads, kPassHeads)),
-        queries_(static_cast<uint4*>(shared)),
-        weights_(reinterpret_cast<float*>(queries_ + rows * slots_ * kChunks)) {}
+  struct alignas(kWgmmaAlignment) Storage {
+    uint4 queries[kColumns * kChunks];
+    float weights[kColumns / 16][4][4];  // each lane of four has a vector of every 16 columns
+  };
+  static constexpr size_t shared_bytes(int /*heads*/) { return sizeof(Storage); }
+
+  __device__ HopperMath(void* shared, int /*heads*/) : storage_(*static_cast<Storage*>(shared)) {}
 
   __device__ void load(const Queries& queries, int row) const {
-    load_query(queries, row);
-    if (thread_index() < slots_) load_weight(queries, row, thread_index());
+    constexpr int kStep = kThreads / kChunks;  // slots, and as many columns
+    const unsigned first = thread_index() / kChunks, chunk = thread_index() % kChunks;
+    uint4* to = storage_.queries + swizzled(column_of(row, first), chunk);
+    if (queries.aligned()) {
+#pragma unroll
+      for (int slot = 0; slot < kSlots; slot += kStep) {
+        const bool is_head = queries.is_head(first + slot);
+        copy_async<kChunkBytes>(to + slot * kChunks, queries.chunk(row, first + slot, chunk), is_head);
+        if (!is_head) to[slot * kChunks] = {};
+      }
+    } else {
+#pragma unroll 1
+      for (int slot = 0; slot < kSlots; slot += kStep)
+        to[slot * kChunks] = queries.load_chunk(row, first + slot, chunk);
+    }
+    if (thread_index() < kSlots) load_weight(queries, row, thread_index());
   }
 
   __device__ void publish() const { publish_to_wgmma(); }
 
-  __device__ static Keys read(const WarpKeys& keys) {
-    const unsigned lane = lane_index(), first = swizzled(lane % 16, lane / 16);
-    Keys result;
+  __device__ void begin() {
 #pragma unroll
-    for (int run = 0; run < kRuns; run++)
-      result.runs[run] = load_wgmma_fragment(keys.chunks + (first ^ 2 * run));
-    result.scales[0] = keys.scales[lane / 4];
-    result.scales[1] = keys.scales[lane / 4 + 8];
-    return result;
+    for (int i = 0; i < kColumns / 16; i++)
+      *reinterpret_cast<float4*>(weights_ + 4 * i) =
+          *reinterpret_cast<const float4*>(storage_.weights[i][lane_index() % 4]);
   }
 
-  __device__ float logit(const Keys& keys, int row) const {
-    // Lane l has chains 2 (l % 4) and 2 (l % 4) + 1 of two tokens.
-    float sums[4] = {kEmptySum, kEmptySum, kEmptySum, kEmptySum};
-    int slot = row * slots_;
-#pragma unroll 1
-    do add_pass(keys, slot, sums);
-    while ((slot += kPassHeads) < (row + 1) * slots_);
-    const float first = __fmul_rn(__fadd_rn(sums[0], sums[1]), keys.scales[0]);
-    const float second = __fmul_rn(__fadd_rn(sums[2], sums[3]), keys.scales[1]);
-    return add_across(2, add_across(1, first, second));
+  // Keys that only their own warp has waited for go through its registers.
+  __device__ void score(Logits& logits, const WarpKeys& keys) const {
+    const unsigned first = swizzled(lane_index() % 16, lane_index() / 16);
+    uint4 runs[kRuns];
+#pragma unroll
+    for (int run = 0; run < kRuns; run++) runs[run] = load_wgmma_fragment(keys.chunks + (first ^ 2 * run));
+    score_runs(runs, keys.scales, logits, [] {});
+  }
+
+  // Calls release() as soon as it has read the tile.
+  template <class Release>
+  __device__ void score(Logits& logits, const TileKeys& keys, const Release& release) const {
+    uint64_t runs[kRuns];
+#pragma unroll
+    for (int run = 0; run < kRuns; run++) runs[run] = wgmma_descriptor(keys.chunks, run * kRunElements);
+    score_runs(runs, keys.scales + warp_index() * kWarpTokens, logits, release);
   }
 
  private:
-  __device__ void load_query(const Queries& queries, int row) const {
-    constexpr int kStep = kThreads / kChunks;  // slots; a multiple of 8, so the swizzle repeats
-    const unsigned first = thread_index() / kChunks, chunk = thread_index() % kChunks;
-    uint4* to = queries_ + row * slots_ * kChunks + swizzled(first, chunk);
-    int done = 0;
-    if (queries.aligned()) {
-#pragma unroll 1
-      for (; done + kPassHeads <= queries.heads; done += kPassHeads) {
-#pragma unroll
-        for (int i = 0; i < kPassHeads; i += kStep)
-          copy_async<kChunkBytes>(to + (done + i) * kChunks, queries.chunk(row, first + done + i, chunk),
-                                  true);
-      }
-    }
-#pragma unroll 1
-    for (; done < slots_; done += kStep) {
-      if (queries.aligned() && queries.is_head(first + done))
-        copy_async<kChunkBytes>(to + done * kChunks, queries.chunk(row, first + done, chunk), true);
-      else
-        to[done * kChunks] = queries.load_chunk(row, first + done, chunk);
-    }
+  // The head sum has four parts, of two chains each. A lane takes its parts one after another, and each step
+  // of a part is its two of 8 columns.
+  static constexpr int kRowParts = 4 / kRowLanes, kPartSteps = kSlots / 8, kPassSteps = kPassColumns / 8;
+  static constexpr int kPasses = kColumns / kPassColumns;
+  static_assert(kColumns % kPassColumns == 0);
+
+  struct Sums {
+    float chains[2][2];  // of the current part, for each token
+    float parts[kLaneRows][2][kRowParts];
+  };
+
+  __device__ static unsigned column_of(unsigned row, unsigned slot) {
+    const unsigned part = slot % 8 / 2, lane = row % 4 * kRowLanes + part / kRowParts;
+    return (row / 4 * kRowParts + part % kRowParts) * kSlots + slot / 8 * 8 + 2 * lane + slot % 2;
   }
 
-  // Of each 16 weights, the four that a lane needs lie together.
   __device__ void load_weight(const Queries& queries, int row, unsigned slot) const {
-    float* to = weights_ + row * slots_ + (slot / 16 * 16 + slot % 8 / 2 * 4 + slot / 8 % 2 * 2 + slot % 2);
+    const unsigned column = column_of(row, slot);
+    float* to = &storage_.weights[column / 16][column % 8 / 2][column / 8 % 2 * 2 + column % 2];
     copy_async<sizeof(float)>(to, queries.weight(row, slot), queries.is_head(slot));
     if (!queries.is_head(slot)) *to = queries.padding_weight(slot);
   }
 
-  __device__ void add_pass(const Keys& keys, int first_slot, float (&sums)[4]) const {
-    const uint64_t queries = wgmma_descriptor(queries_ + first_slot * kChunks);
-    float dots[kPassHeads / 2];
-    wgmma_begin(dots);
+  template <class Run, class Release>
+  __device__ void score_runs(const Run (&runs)[kRuns], const float* warp_scales, Logits& logits,
+                             const Release& release) const {
+    const float scales[2] = {warp_scales[lane_index() / 4], warp_scales[lane_index() / 4 + 8]};
+    Sums sums;
 #pragma unroll
-    for (int run = 0; run < kRuns; run++)
-      wgmma_e4m3(dots, keys.runs[run], wgmma_advance(queries, run * kRunElements), run > 0);
-    wgmma_finish(dots);
+    for (int pass = 0; pass < kPasses; pass++) {
+      float dots[kPassColumns / 2];
+      wgmma_begin(dots);
+#pragma unroll
+      for (int run = 0; run < kRuns; run++)
+        wgmma_e4m3(
+            dots, runs[run],
+            wgmma_descriptor(storage_.queries, pass * kPassColumns * SAMEBITS_HEAD_DIM + run * kRunElements),
+            run > 0);
+      wgmma_finish(dots);
+      if (pass + 1 == kPasses) release();
+#pragma unroll
+      for (int i = 0; i < kPassSteps; i++) add_step(pass * kPassSteps + i, dots + 4 * i, scales, sums);
+    }
+#pragma unroll
+    for (int i = 0; i < kLaneRows; i++) add_parts(sums.parts[i], logits[i]);
+  }
 
+  __device__ __forceinline__ void add_step(int step, const float* dots, const float (&scales)[2],
+                                           Sums& sums) const {
+    const int part = step / kPartSteps;
 #pragma unroll
-    for (int i = 0; i < kPassHeads / 16; i++) {
-      const float4 w = reinterpret_cast<const float4*>(weights_ + first_slot)[4 * i + lane_index() % 4];
+    for (int token = 0; token < 2; token++) {
+      float(&chains)[2] = sums.chains[token];
 #pragma unroll
-      for (int j = 0; j < 4; j++) {
-        sums[j] = add_head(sums[j], dots[8 * i + j], j % 2 ? w.y : w.x);
-        sums[j] = add_head(sums[j], dots[8 * i + 4 + j], j % 2 ? w.w : w.z);
-      }
+      for (int i = 0; i < 2; i++)
+        chains[i] = add_head(step % kPartSteps == 0 ? kEmptySum : chains[i], dots[2 * token + i],
+                             weights_[2 * step + i]);
+      if (step % kPartSteps == kPartSteps - 1)
+        sums.parts[part / kRowParts][token][part % kRowParts] =
+            __fmul_rn(__fadd_rn(chains[0], chains[1]), scales[token]);
     }
   }
 
-  int slots_;  // per row
-  uint4* queries_;
-  float* weights_;
+  __device__ static void add_parts(const float (&parts)[2][kRowParts], float (&logits)[kLaneTokens]) {
+    const auto pair = [&](int token, int first) {
+      return __fadd_rn(parts[token][first], parts[token][first + 1]);
+    };
+    if constexpr (kRowLanes == 4) {
+      logits[0] = add_across(2, add_across(1, parts[0][0], parts[1][0]));
+    } else if constexpr (kRowLanes == 2) {
+      logits[0] = add_across(1, pair(0, 0), pair(1, 0));
+    } else {
+#pragma unroll
+      for (int token = 0; token < 2; token++) logits[token] = __fadd_rn(pair(token, 0), pair(token, 2));
+    }
+  }
+
+  Storage& storage_;
+  alignas(float4) float weights_[kColumns / 4];
 };
 
 }  // namespace samebits::logits

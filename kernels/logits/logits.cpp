@@ -100,6 +100,10 @@ constexpr Kernel<MqaLogitsArgs> kPrefillKernels[] = {
     {SAMEBITS_AVX512_BF16, logits_on_cpu<cpu_logits::kAvx512Bf16>, nullptr, declines_hopper},
     {SAMEBITS_AMX, logits_on_cpu<cpu_logits::kAmx>, nullptr, declines_hopper},
 #endif
+#if SAMEBITS_WITH_CUDA
+    {SAMEBITS_CUDA, prefill_logits_cuda, nullptr, declines_hopper},
+    {SAMEBITS_CUDA_SM90, prefill_logits_sm90, nullptr, declines_portable},
+#endif
 };
 
 constexpr Kernel<StoreKeysArgs> kStoreKernels[] = {
@@ -107,6 +111,10 @@ constexpr Kernel<StoreKeysArgs> kStoreKernels[] = {
 #if defined(__x86_64__)
     {SAMEBITS_AVX2, store_keys_avx2},
     {SAMEBITS_AVX512, store_keys_avx512},
+#endif
+#if SAMEBITS_WITH_CUDA
+    {SAMEBITS_CUDA, store_keys_cuda, store_keys_cuda_bytes},
+    {SAMEBITS_CUDA_SM90, store_keys_sm90, store_keys_cuda_bytes},
 #endif
 };
 

@@ -2,18 +2,11 @@
 #pragma once
 
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 
 #include "logits/tile.cuh"
 
 namespace samebits::logits {
-
-// Two e4m3 codes, each in the upper byte of a 16-bit half, as their values / 256. Moved down by one bit, a
-// code is that float16, subnormals included; only NaN, whose increment carries, needs another exponent bit.
-__device__ __forceinline__ float2 decode_pair(uint32_t codes) {
-  const uint32_t magnitudes = codes >> 1 & 0x3F803F80;
-  const uint32_t halves = (codes & 0x80008000) | magnitudes | ((magnitudes + 0x00800080) & 0x40004000);
-  return {__half2float(__ushort_as_half(halves & 0xFFFF)), __half2float(__ushort_as_half(halves >> 16))};
-}
 
 // Floats that move in one load or store.
 template <int kCount>
@@ -21,11 +14,36 @@ struct alignas(kCount * sizeof(float)) Floats {
   float at[kCount];
 };
 
-// Four codes, as their values / 256.
+#if __CUDA_ARCH__ >= 890
+
+inline constexpr float kDecodedUnit = 1;
+
+// Four e4m3 codes, as their values times kDecodedUnit.
+__device__ __forceinline__ Floats<4> decode_word(uint32_t codes) {
+  const auto pairs = __builtin_bit_cast(ushort2, codes);
+  const float2 low = __half22float2(__nv_cvt_fp8x2_to_halfraw2(pairs.x, __NV_E4M3));
+  const float2 high = __half22float2(__nv_cvt_fp8x2_to_halfraw2(pairs.y, __NV_E4M3));
+  return {low.x, low.y, high.x, high.y};
+}
+
+#else
+
+inline constexpr float kDecodedUnit = 0x1p-8f;
+
+// Two codes, each in the upper byte of a 16-bit half. Moved down by one bit, a code is a float16 of 1/256 its
+// value, subnormals included; only NaN, whose increment carries, needs another exponent bit.
+__device__ __forceinline__ float2 decode_pair(uint32_t codes) {
+  const uint32_t magnitudes = codes >> 1 & 0x3F803F80;
+  const uint32_t halves = (codes & 0x80008000) | magnitudes | ((magnitudes + 0x00800080) & 0x40004000);
+  return {__half2float(__ushort_as_half(halves & 0xFFFF)), __half2float(__ushort_as_half(halves >> 16))};
+}
+
 __device__ __forceinline__ Floats<4> decode_word(uint32_t codes) {
   const float2 even = decode_pair(codes << 8), odd = decode_pair(codes);
   return {even.x, odd.x, even.y, odd.y};
 }
+
+#endif
 
 // Takes kPassHeads heads at a time. See tile.cuh for the interface.
 //
@@ -37,14 +55,17 @@ __device__ __forceinline__ Floats<4> decode_word(uint32_t codes) {
 template <int kPassHeads>
 class PortableMath {
  public:
-  using Keys = WarpKeys;
-  static constexpr int kMostRows = 1;
+  static constexpr int kRows = 1, kLaneRows = 1, kLaneTokens = 1;
+  using Logits = float[kLaneRows][kLaneTokens];
 
-  SAMEBITS_HOST_DEVICE static constexpr size_t shared_bytes(int /*rows*/, int heads) {
+  __device__ static int row(int /*i*/) { return owns_token() ? 0 : kRows; }
+  __device__ static unsigned token(int /*j*/) { return lane_token(); }
+
+  SAMEBITS_HOST_DEVICE static constexpr size_t shared_bytes(int heads) {
     return kWarps * sizeof(RunKeys) + round_up(heads, kPassHeads) * (SAMEBITS_HEAD_DIM + 1) * sizeof(float);
   }
 
-  __device__ PortableMath(void* shared, int /*rows*/, int heads)
+  __device__ PortableMath(void* shared, int heads)
       : passes_(ceil_div(heads, kPassHeads)),
         run_keys_(static_cast<RunKeys*>(shared)[warp_index()]),
         pass_(reinterpret_cast<Pass*>(static_cast<RunKeys*>(shared) + kWarps)) {}
@@ -55,22 +76,25 @@ class PortableMath {
   }
 
   __device__ void publish() const {}
-  __device__ static Keys read(const WarpKeys& keys) { return keys; }
+  __device__ void begin() const {}
 
-  __device__ float logit(const Keys& keys, int /*row*/) const {
+  __device__ void score(Logits& logits, const WarpKeys& keys) const {
     float sums[kTokens] = {kEmptySum, kEmptySum, kEmptySum, kEmptySum};
 #pragma unroll 1
     for (int pass = 0; pass < passes_; pass++) add_pass(keys, pass_[pass], sums);
     const float* scales = keys.scales + (lane_token() & ~2);
     const float first = __fmul_rn(add_across(4, sums[0], sums[1]), scales[0]);
     const float second = __fmul_rn(add_across(4, sums[2], sums[3]), scales[2]);
-    return add_across(2, add_across(8, first, second));
+    logits[0][0] = add_across(2, add_across(8, first, second));
   }
 
  private:
   static constexpr int kChains = 8, kTokens = 4, kHeads = kPassHeads / kChains;  // the last two of a thread
   static constexpr int kVector = kHeads < 4 ? kHeads : 4, kVectors = kHeads / kVector;
   using Dots = float[kHeads][kTokens];
+  struct Words {
+    uint32_t at[kTokens];
+  };
 
   // The decoded run of a warp. A lane decodes elements 4 * chain() + i of its tokens into [i][lane].
   using RunKeys = Floats<kTokens>[4][kLanes];
@@ -99,7 +123,7 @@ class PortableMath {
     for (int i = 0; i < kPassHeads / kStep; i++) store_chunk(codes[i], first + i * kStep, chunk, pass);
   }
 
-  // Keys stay 256 times too small, so queries are made as much too large. The products are the same.
+  // Queries make up for the keys' unit too, so the products are the true ones.
   __device__ static void store_chunk(const uint4& codes, unsigned slot, unsigned chunk, Pass& pass) {
     const Floats<4> values[] = {decode_word(codes.x), decode_word(codes.y), decode_word(codes.z),
                                 decode_word(codes.w)};
@@ -107,14 +131,16 @@ class PortableMath {
 #pragma unroll
     for (int i = 0; i < kChunkBytes; i++)
       pass.queries[chunk * kChunkBytes + i][h / kVector][slot % kChains].at[h % kVector] =
-          values[i / 4].at[i % 4] * 65536.0f;
+          values[i / 4].at[i % 4] * (1 / (kDecodedUnit * kDecodedUnit));
   }
 
-  __device__ void add_pass(const Keys& keys, const Pass& pass, float (&sums)[kTokens]) const {
+  __device__ void add_pass(const WarpKeys& keys, const Pass& pass, float (&sums)[kTokens]) const {
     Dots dots = {};
+    Words words = read_run(keys, 0);
 #pragma unroll 1
     for (int run = 0; run < kRuns; run++) {
-      decode_run(keys, run);
+      decode_run(words);
+      words = read_run(keys, (run + 1) % kRuns);
       add_run(pass, run, dots);
     }
 #pragma unroll
@@ -125,13 +151,22 @@ class PortableMath {
     }
   }
 
-  __device__ void decode_run(const Keys& keys, int run) const {
-    const unsigned first = swizzled(lane_token() & ~3, 2 * run + chain() / 4);
-    Floats<4> values[kTokens];
+  // Elements 4 * chain() and on, of each of the lane's tokens.
+  __device__ static Words read_run(const WarpKeys& keys, unsigned run) {
+    const unsigned first = swizzled(lane_token() & ~3, chain() / 4) * kChunkBytes + chain() % 4 * 4;
+    const auto* bytes = reinterpret_cast<const uint8_t*>(keys.chunks);
+    Words words;
 #pragma unroll
     for (int t = 0; t < kTokens; t++)
-      values[t] = decode_word(
-          reinterpret_cast<const uint32_t*>(keys.chunks + (first ^ t) + t * kChunks)[chain() % 4]);
+      words.at[t] = *reinterpret_cast<const uint32_t*>(
+          bytes + (first ^ t * kChunkBytes ^ run * kRunElements) + t * SAMEBITS_HEAD_DIM);
+    return words;
+  }
+
+  __device__ void decode_run(const Words& words) const {
+    Floats<4> values[kTokens];
+#pragma unroll
+    for (int t = 0; t < kTokens; t++) values[t] = decode_word(words.at[t]);
     __syncwarp();
 #pragma unroll
     for (int i = 0; i < 4; i++)

@@ -2,12 +2,13 @@
 //
 // A Math class (portable_math.cuh, hopper_math.cuh) turns keys in shared memory into logits in registers, and
 // knows nothing of pages, lengths or outputs. All threads of a warpgroup call its members together:
-//   kMostRows                    how many query rows it can hold
-//   shared_bytes(rows, heads)    the shared memory that its constructor takes
-//   load(queries, row)           starts to stage a row, perhaps with asynchronous copies
-//   publish()                    follows the wait for those copies, and precedes a barrier
-//   read(keys)                   prepares a warp's keys for any number of rows
-//   logit(prepared, row)         the logit of lane_token()
+//   kRows                how many query rows it holds; those that were not loaded give any logits
+//   shared_bytes(heads)  the shared memory that its constructor takes
+//   load(queries, row)   starts to stage a row, perhaps with asynchronous copies
+//   publish()            follows the wait for those copies, and precedes a barrier
+//   begin()              follows that barrier
+//   score(logits, keys)  sets a lane's logits[i][j], for i < kLaneRows and j < kLaneTokens
+//   row(i), token(j)     whose logit that is; the token is one of the warp's, and a row past kRows means none
 #pragma once
 
 #include "core/host_device.hpp"
@@ -25,10 +26,18 @@ __device__ __forceinline__ unsigned lane_index() { return threadIdx.x % kLanes; 
 __device__ __forceinline__ unsigned thread_index() { return threadIdx.x % kThreads; }  // in the warpgroup
 __device__ __forceinline__ unsigned warp_index() { return thread_index() / kLanes; }
 
+// For a value that all lanes share. The compiler cannot tell that of one from memory; once it can, it keeps
+// what follows from the value in uniform registers, and leaves the others to the math.
+template <class T>
+__device__ __forceinline__ T uniform(T value) {
+  return __shfl_sync(kAllLanes, value, 0);
+}
+
 // Which of the warp's tokens a lane answers for, as wgmma's layout suggests. Lanes l and l ^ 2 have the same
 // one, and the lower of them owns it.
 __device__ __forceinline__ unsigned lane_token() { return lane_index() / 4 + lane_index() % 2 * 8; }
 __device__ __forceinline__ bool owns_token() { return (lane_index() & 2) == 0; }
+__device__ __forceinline__ unsigned tile_token() { return warp_index() * kWarpTokens + lane_token(); }
 __device__ __forceinline__ unsigned owner_of(unsigned token) { return token % 8 * 4 + token / 8; }
 
 // Where a chunk lies among keys or queries in shared memory, so that eight rows' chunks share no bank.
@@ -36,9 +45,22 @@ __device__ __forceinline__ unsigned swizzled(unsigned row, unsigned chunk) {
   return row * kChunks + (chunk ^ row % 8);
 }
 
+__device__ __forceinline__ uint4 load_unaligned_chunk(const uint8_t* bytes) {
+  uint32_t words[4] = {};
+#pragma unroll
+  for (int i = 0; i < kChunkBytes; i++) words[i / 4] |= uint32_t{bytes[i]} << i % 4 * 8;
+  return {words[0], words[1], words[2], words[3]};
+}
+
 // A warp's tokens in shared memory. One that was not loaded holds anything, and spoils only its own logit.
 struct WarpKeys {
   const uint4* chunks;  // swizzled
+  const float* scales;
+};
+
+// The same for a whole tile, aligned as wgmma needs it.
+struct TileKeys {
+  const uint4* chunks;
   const float* scales;
 };
 
@@ -65,11 +87,7 @@ struct Queries {
   __device__ uint4 load_chunk(int row, int slot, unsigned index) const {
     if (!is_head(slot)) return {};
     const uint8_t* bytes = chunk(row, slot, index);
-    if (aligned()) return *reinterpret_cast<const uint4*>(bytes);
-    uint32_t words[4] = {};
-#pragma unroll
-    for (int i = 0; i < kChunkBytes; i++) words[i / 4] |= uint32_t{bytes[i]} << i % 4 * 8;
-    return {words[0], words[1], words[2], words[3]};
+    return aligned() ? *reinterpret_cast<const uint4*>(bytes) : load_unaligned_chunk(bytes);
   }
 
   __device__ const float* weight(int row, int slot) const {
