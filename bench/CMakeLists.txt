@@ -1,8 +1,15 @@
-add_library(samebits_bench STATIC bench.cpp measure.cpp cpu_rig.cpp cpu_peaks.cpp $<$<BOOL:${SAMEBITS_CUDA}>:gpu_rig.cu>)
+add_library(samebits_bench STATIC bench.cpp measure.cpp cpu_rig.cpp cpu_peaks.cpp)
 samebits_set_options(samebits_bench)
 # The floors are launched just as the kernels are.
 target_include_directories(samebits_bench PUBLIC . PRIVATE ../kernels)
 target_link_libraries(samebits_bench PUBLIC samebits::properties PRIVATE TBB::tbb)
+if(SAMEBITS_CUDA)
+  add_library(samebits_bench_sm90 OBJECT gpu_peaks_sm90.cu)
+  samebits_set_options(samebits_bench_sm90)
+  set_target_properties(samebits_bench_sm90 PROPERTIES CUDA_ARCHITECTURES 90a-real)
+  target_include_directories(samebits_bench_sm90 PRIVATE ../kernels ../kernels/include)
+  target_sources(samebits_bench PRIVATE gpu_rig.cu gpu_peaks.cu $<TARGET_OBJECTS:samebits_bench_sm90>)
+endif()
 if(SAMEBITS_CUDA AND SAMEBITS_SHARED)
   target_sources(samebits_bench PRIVATE ../kernels/cuda/devices.cpp)  # the shared library hides its copy
   target_link_libraries(samebits_bench PRIVATE CUDA::${samebits_cudart})

@@ -1,12 +1,13 @@
 #include "core/host_device.hpp"
 #include "cuda/devices.hpp"
 #include "cuda/launch.cuh"
+#include "gpu_peaks.hpp"
 #include "rig.hpp"
 
 namespace samebits::bench {
 namespace {
 
-constexpr int kThreads = 256, kChains = 16, kRounds = 4096;
+constexpr int kThreads = 256;
 
 // Each thread loads `Depth` vectors at once. Without `Copies`, `to` only keeps the loads alive.
 template <int Depth, bool Copies>
@@ -23,16 +24,6 @@ __global__ void __launch_bounds__(kThreads) stream_through(const uint4* from, ui
     if (Copies && first + i * kThreads < count) to[first + i * kThreads] = values[i];
   }
   if (!Copies && all == UINT32_MAX) to->x = all;
-}
-
-__global__ void __launch_bounds__(kThreads) multiply_at_peak(float factor, float* out) {
-  float sums[kChains], total = 0;
-  for (int i = 0; i < kChains; i++) sums[i] = static_cast<float>(threadIdx.x + i);
-#pragma unroll 16
-  for (int round = 0; round < kRounds; round++)
-    for (float& sum : sums) sum = fmaf(sum, factor, factor);
-  for (const float sum : sums) total += sum;
-  if (total < 0) *out = total;
 }
 
 class GpuRig final : public Rig {
@@ -92,7 +83,9 @@ class GpuRig final : public Rig {
   static int calls_for(int64_t bytes) {
     return static_cast<int>(std::clamp<int64_t>((int64_t{4} << 30) / (bytes + 1), 4, 128));
   }
-  Resources resources() const { return {.stream = stream_}; }
+  Resources resources() const {
+    return {.stream = stream_, .multiprocessors = gpu_properties(0).multiprocessors};
+  }
 
   template <int Depth, bool Copies>
   void enqueue(const std::byte* from, std::byte* to, int64_t bytes) {
@@ -134,12 +127,14 @@ class GpuRig final : public Rig {
   double read_us(int64_t bytes) override { return stream_us<false>(bytes); }
   double copy_us(int64_t bytes) override { return stream_us<true>(bytes); }
 
-  double multiply_adds_per_us(Backend /*tier*/) override {
-    const unsigned blocks = 16 * gpu_properties(0).multiprocessors;
+  // Each tier has one arithmetic.
+  double multiply_adds_per_us(Backend tier) override {
+    const auto multiply = tier == SAMEBITS_CUDA_SM90 ? multiply_e4m3_at_peak : multiply_float32_at_peak;
+    int64_t multiply_adds = 0;
     const Samples samples = time(INT64_MAX - 1, [&](int) {
-      launch<multiply_at_peak>({blocks, kThreads}, resources(), 0.5f, reinterpret_cast<float*>(flush_.get()));
+      multiply_adds = multiply(resources(), reinterpret_cast<float*>(flush_.get()));
     });
-    return static_cast<double>(blocks) * kThreads * kChains * kRounds / samples.median();
+    return static_cast<double>(multiply_adds) / samples.median();
   }
 
   cudaStream_t stream_ = nullptr;

@@ -32,13 +32,18 @@ class Rig {
 
   // The time of the slowest of the work's three parts, each done alone at a tier's best.
   double floor_us(const properties::Work& work, Backend tier) {
-    return std::max(
-        {work.read_bytes > 0 || work.copied_bytes == 0 ? read_us(work.read_bytes) : 0,
-         work.copied_bytes > 0 ? copy_us(work.copied_bytes) : 0,
-         work.multiply_adds > 0 ? static_cast<double>(work.multiply_adds) / multiply_adds_per_us(tier) : 0});
+    return std::max({work.read_bytes > 0 || work.copied_bytes == 0 ? read_us(work.read_bytes) : 0,
+                     work.copied_bytes > 0 ? copy_us(work.copied_bytes) : 0, multiply_us(work, tier)});
   }
 
  private:
+  // Only Hopper has a peak rate in its arithmetic.
+  double multiply_us(const properties::Work& work, Backend tier) {
+    if (work.multiply_adds == 0 || (work.hopper && tier != SAMEBITS_CUDA_SM90)) return 0;
+    if (!work.hopper && tier == SAMEBITS_CUDA_SM90) tier = SAMEBITS_CUDA;
+    return static_cast<double>(work.multiply_adds) / multiply_adds_per_us(tier);
+  }
+
   virtual double read_us(int64_t bytes) = 0;
   virtual double copy_us(int64_t bytes) = 0;
   virtual double multiply_adds_per_us(Backend tier) = 0;

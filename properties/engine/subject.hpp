@@ -33,6 +33,7 @@ using Mismatch = std::optional<std::string>;
 // The least that a call must do. A benchmark's floor is the time that this takes.
 struct Work {
   int64_t read_bytes = 0, copied_bytes = 0, multiply_adds = 0;
+  bool hopper = false;  // whether those are in the arithmetic of Hopper's tensor cores
 };
 
 // Tensors whose leading parts belong to one request each, and can be cut into a smaller batch.

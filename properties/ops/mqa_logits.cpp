@@ -148,8 +148,9 @@ std::optional<std::string> prefill_cell(std::string_view name) {
 
 Work prefill_work(const Case& call) {
   const auto args = call.args<MqaLogitsArgs>();
-  Work work = {.read_bytes = element_count(args.q) + args.keys.shape[0] * kCachedTokenBytes};
-  for (int64_t row = 0; row < args.q.shape[0] && args.arithmetic != SAMEBITS_HOPPER; row++)
+  Work work = {.read_bytes = element_count(args.q) + args.keys.shape[0] * kCachedTokenBytes,
+               .hopper = args.arithmetic == SAMEBITS_HOPPER};
+  for (int64_t row = 0; row < args.q.shape[0]; row++)
     work.multiply_adds += LogitsRow(args, row).length * element_count(args.q, 1);
   return work;
 }

@@ -117,11 +117,10 @@ std::optional<std::string> logits_cell(std::string_view name) {
 
 Work logits_work(const Case& call) {
   const auto args = call.args<PagedMqaLogitsArgs>();
-  Work work;
+  Work work = {.hopper = args.arithmetic == SAMEBITS_HOPPER};
   for (int64_t r = 0, longest = 0; r < args.logits.shape[0]; r++) {
     const reference::LogitsRow row(args, r);
-    // Tensor cores outrun the memory.
-    if (args.arithmetic != SAMEBITS_HOPPER) work.multiply_adds += row.length * row.heads * SAMEBITS_HEAD_DIM;
+    work.multiply_adds += row.length * row.heads * SAMEBITS_HEAD_DIM;
     longest = std::max(longest, row.length);
     if ((r + 1) % row.next_n == 0) work.read_bytes += std::exchange(longest, 0) * kCachedTokenBytes;
   }

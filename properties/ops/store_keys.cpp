@@ -97,10 +97,10 @@ std::optional<std::string> store_cell(std::string_view name) {
   return fmt::format("tokens={} page_size=64 pages={} keys.dtype=bfloat16", name, sizes["tokens"] / 32 + 1);
 }
 
-// A key's bytes are read, and as many as the cache holds are written.
+// A copy that reads and writes as many bytes in all.
 Work store_work(const Case& call) {
   const int64_t written = extent_of(call, "keys", 0) * kCachedTokenBytes;
-  return {.read_bytes = call.find("keys")->bytes() - written, .copied_bytes = written};
+  return {.copied_bytes = (call.find("keys")->bytes() + written) / 2};
 }
 
 }  // namespace
