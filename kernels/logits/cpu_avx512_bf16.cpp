@@ -10,7 +10,6 @@ namespace {
 
 struct PairOperands : PairDecoder<Pairing::kAlternate> {
   using Lanes = Avx512Lanes;
-  using Floats = Lanes::Floats;
   static constexpr int kWords = kPairs, kBlockHeads = Lanes::kBlockHeads;
 
   SAMEBITS_TIER_INLINE static Floats product(Floats a, Floats b) { return add_product(a, b, Floats{}); }
@@ -20,9 +19,7 @@ struct PairOperands : PairDecoder<Pairing::kAlternate> {
 
   SAMEBITS_TIER static void decode_keys(const Tile& tile, KeyWords* words) {
     for (int group = 0; group < kTileGroups; group++)
-      for (int first = 0; first < kDim; first += kColumnBytes)
-        decode_columns(tile.groups[group].keys + first, words[first / 2].of_token + group * kGroupTokens,
-                       kTileTokens);
+      decode_group(tile.groups[group].keys, reinterpret_cast<Floats*>(words) + group, kTileGroups);
   }
 };
 

@@ -30,30 +30,58 @@ alignas(kCacheLine) constexpr std::array<uint8_t, 128> kLowBytes = bfloat16_byte
 template <Pairing Order>
 class PairDecoder {
  public:
-  // The bytes of each key that one call of decode_columns takes.
-  static constexpr int kColumnBytes = 16;
+  using Floats = Avx512Lanes::Floats;
+
+  // A column is these bytes of each of a group's keys. Each of its parts becomes two vectors of words.
+  static constexpr int kColumnBytes = 16, kColumnParts = 4;
 
   SAMEBITS_TIER static void decode_query(const uint8_t* codes, float* words) {
     for (int i = 0; i < kDim; i += sizeof(__m512i)) {
       const __m512i some = paired(load_vector<__m512i>(codes + i));
       // Decoding takes the low halves of each 16 bytes first.
-      decode(_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 4, 1, 5, 2, 6, 3, 7), some), words + i / 2, 16);
+      decode(_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 4, 1, 5, 2, 6, 3, 7), some),
+             reinterpret_cast<Floats*>(words + i / 2), 1);
     }
   }
 
-  // Decodes kColumnBytes of a group's keys: word w of key t goes to words[w * stride + t].
-  SAMEBITS_TIER_INLINE static void decode_columns(const uint8_t* keys, float* words, int stride) {
+  // Word w of key t goes to lane t of words[w * stride].
+  SAMEBITS_TIER_INLINE static void decode_group(const uint8_t* keys, Floats* words, int stride) {
+    for (int first = 0; first < kDim; first += kColumnBytes) {
+      __m512i parts[kColumnParts];
+      transpose_column(keys + first, parts);
+#pragma GCC unroll 4
+      for (int part = 0; part < kColumnParts; part++)
+        decode(parts[part], words + (first / 2 + 2 * part) * stride, stride);
+    }
+  }
+
+  SAMEBITS_TIER_INLINE static void transpose_column(const uint8_t* keys, __m512i (&parts)[kColumnParts]) {
     const __m512i a = every_fourth(keys), b = every_fourth(keys + kDim);
     const __m512i c = every_fourth(keys + 2 * kDim), d = every_fourth(keys + 3 * kDim);
     const __m512i low_ab = _mm512_unpacklo_epi16(a, b), low_cd = _mm512_unpacklo_epi16(c, d);
     const __m512i high_ab = _mm512_unpackhi_epi16(a, b), high_cd = _mm512_unpackhi_epi16(c, d);
-    decode(_mm512_unpacklo_epi32(low_ab, low_cd), words, stride);
-    decode(_mm512_unpackhi_epi32(low_ab, low_cd), words + 2 * stride, stride);
-    decode(_mm512_unpacklo_epi32(high_ab, high_cd), words + 4 * stride, stride);
-    decode(_mm512_unpackhi_epi32(high_ab, high_cd), words + 6 * stride, stride);
+    parts[0] = _mm512_unpacklo_epi32(low_ab, low_cd);
+    parts[1] = _mm512_unpackhi_epi32(low_ab, low_cd);
+    parts[2] = _mm512_unpacklo_epi32(high_ab, high_cd);
+    parts[3] = _mm512_unpackhi_epi32(high_ab, high_cd);
+  }
+
+  // The low half of each 16 bytes goes to words[0], and the high half to words[stride].
+  SAMEBITS_TIER_INLINE static void decode(__m512i codes, Floats* words, int stride) {
+    const __m512i low = look_up(kLowBytes, codes);
+    const __m512i high = look_up(kHighBytes, codes) | (codes & signs());
+    store_vector(words, _mm512_unpacklo_epi8(low, high));
+    store_vector(words + stride, _mm512_unpackhi_epi8(low, high));
   }
 
  private:
+  // Hidden from g++, which would rather make the constant again than keep it in a register.
+  SAMEBITS_TIER_INLINE static __m512i signs() {
+    __m512i all = _mm512_set1_epi8(INT8_MIN);
+    asm("" : "+v"(all));
+    return all;
+  }
+
   SAMEBITS_TIER_INLINE static __m512i paired(__m512i codes) {
     if (Order == Pairing::kAdjacent) return codes;
     return _mm512_shuffle_epi8(codes, _mm512_set4_epi32(0x0D0F0C0E, 0x090B080A, 0x05070406, 0x01030002));
@@ -65,14 +93,6 @@ class PairDecoder {
 
   SAMEBITS_TIER_INLINE static __m512i look_up(const std::array<uint8_t, 128>& table, __m512i codes) {
     return _mm512_permutex2var_epi8(load_vector<__m512i>(&table[0]), codes, load_vector<__m512i>(&table[64]));
-  }
-
-  // The low half of each 16 bytes goes to words[0, 16), and the high half to words[stride, stride + 16).
-  SAMEBITS_TIER_INLINE static void decode(__m512i codes, float* words, int stride) {
-    const __m512i low = look_up(kLowBytes, codes);
-    const __m512i high = look_up(kHighBytes, codes) | (codes & _mm512_set1_epi8(INT8_MIN));
-    store_vector(words, _mm512_unpacklo_epi8(low, high));
-    store_vector(words + stride, _mm512_unpackhi_epi8(low, high));
   }
 };
 

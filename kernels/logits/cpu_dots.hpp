@@ -75,10 +75,23 @@ class VectorScorer {
     }
   }
 
-  SAMEBITS_TIER static void dot_block(const Query* queries, const KeyWords* keys, HeadDots* dots) {
+  SAMEBITS_TIER_INLINE static void dot_block(const Query* queries, const KeyWords* keys, HeadDots* dots) {
     for (int token = 0; token < kTileTokens; token += kVectors * Lanes::kLanes) {
 #pragma GCC unroll 1
       for (int run = 0; run < kRuns; run++) add_run(queries, keys, token, run, dots);
+    }
+  }
+
+  // Also prefetches a tile, if given one. Inlined, it loses registers to the loops around it and spills sums.
+  SAMEBITS_TIER [[gnu::noinline]] static void dot_heads(const Query* queries, int heads, const KeyWords* keys,
+                                                        HeadDots* dots, const Tile* next,
+                                                        int prefetches_per_block) {
+    int prefetched = next == nullptr ? kTileTokens : 0;
+    for (int head = 0; head < heads; head += kBlockHeads) {
+      for (int i = 0; i < prefetches_per_block && prefetched < kTileTokens;
+           i++, prefetched += kPrefetchTokens)
+        next->prefetch(prefetched, kPrefetchTokens);
+      dot_block(queries + head, keys, dots + head);
     }
   }
 
@@ -97,16 +110,14 @@ class VectorScorer {
       const bool last = reader.done();
       if (!last) reader.read(*next);
       Operands::decode_keys(*tile, keys);
-      int prefetched = last ? kTileTokens : 0;
+      const Tile* unfetched = last ? nullptr : next;
       for (int row = 0; row < span.row_count; row++) {
         if (!queries.row(row).meets(*tile)) continue;
-        for (int head = 0; head < heads; head += kBlockHeads) {
-          for (int i = 0; i < prefetches_per_block && prefetched < kTileTokens;
-               i++, prefetched += kPrefetchTokens)
-            next->prefetch(prefetched, kPrefetchTokens);
-          dot_block(queries.of(row) + head, keys, dots + head);
-        }
-        store_logits<Lanes>(queries.row(row), dots, *tile);
+        dot_heads(queries.of(row), heads, keys, dots, std::exchange(unfetched, nullptr),
+                  prefetches_per_block);
+        for (int token = 0; token < kTileTokens; token += Lanes::kLanes)
+          store_logits<Lanes>(queries.row(row), tile->first + token, tile->masked >> token,
+                              head_sum<Lanes>(queries.row(row), dots, *tile, token));
       }
       if (last) return;
     }

@@ -1,6 +1,6 @@
 // Dots in float32, where every e4m3 value and every product of two is exact.
 //
-// Beside what cpu_dots.hpp asks for, Lanes has the vector Ints and:
+// Beside what cpu_dots.hpp asks for, Lanes has:
 //   Floats multiply_add(Floats, Floats, Floats)   fused or not
 //   Floats min(Floats, Floats)
 //   Ints widen(const uint8_t*)                    zero-extends kLanes bytes

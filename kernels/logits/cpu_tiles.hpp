@@ -10,7 +10,7 @@ namespace samebits::cpu_logits {
 namespace {
 
 constexpr int kDim = SAMEBITS_HEAD_DIM, kCacheLine = 64;
-constexpr int kLevelTwo = 2;  // a prefetch hint; the first level is full of decoded operands
+constexpr int kLevelOne = 3, kLevelTwo = 2;  // prefetch hints
 
 struct Tile {
   int64_t first;                     // the position of token 0
@@ -21,7 +21,8 @@ struct Tile {
   alignas(kCacheLine) uint8_t copied_keys[kTileTokens][kDim];
   float copied_scales[kTileTokens];
 
-  // Asks for `count` tokens of one group. Callers spread these out, as a burst would stall them.
+  // Asks for `count` tokens of one group. Callers spread these out, as a burst would stall them. The
+  // first-level cache is full of decoded operands.
   SAMEBITS_TIER_INLINE void prefetch(unsigned first_token, unsigned count) const {
     const CachedTokens& group = groups[first_token / kGroupTokens];
     const unsigned within = first_token % kGroupTokens;
