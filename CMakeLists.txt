@@ -26,8 +26,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_BUILD_RPATH "$ORIGIN/../lib")  # where a bundle keeps its libraries
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-# These come after a parent project's flags, and so undo its fast-math. A parent without a build type gets
-# optimised code all the same.
+# These come after a parent project's flags, and so undo its fast-math. No build is left unoptimised: calls such as
+# std::isnan would stay out of line, and the linker could pick the parent's fast-math copy of them.
 function(samebits_set_options target)
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_compile_definitions(${target} PRIVATE SAMEBITS_WITH_CUDA=$<BOOL:${SAMEBITS_CUDA}>)
@@ -35,7 +35,7 @@ function(samebits_set_options target)
   set(cuda -std=c++20 --expt-relaxed-constexpr --ftz=false --prec-div=true --prec-sqrt=true --fmad=false
            -Xcompiler=-Wall,-fno-fast-math,-ffp-contract=off $<$<BOOL:${SAMEBITS_WERROR}>:-Werror=all-warnings>)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${host}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda}>"
-                                           $<$<CONFIG:>:-O3>)
+                                           $<$<CONFIG:>:-O3> $<$<CONFIG:Debug>:-O1>)
 endfunction()
 
 add_subdirectory(kernels)

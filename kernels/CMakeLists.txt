@@ -22,7 +22,8 @@ else()
 endif()
 add_library(samebits::kernels ALIAS samebits_kernels)
 samebits_set_options(samebits_kernels)
-target_compile_features(samebits_kernels INTERFACE cxx_std_20)
+# A project that has only C knows no C++ features.
+target_compile_features(samebits_kernels INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
 target_include_directories(samebits_kernels PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE .)
 
 set_source_files_properties(core/threads.cpp PROPERTIES COMPILE_DEFINITIONS SAMEBITS_WITH_TBB=$<BOOL:${SAMEBITS_TBB}>)

@@ -1,6 +1,7 @@
 // A program built with fast-math, and so run with subnormals flushed, gets exact subnormal logits and their
 // exact top-k from the reference and from every backend. nvcc compiles it where there is one.
 #include <array>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <samebits/reference.hpp>
@@ -13,6 +14,7 @@ constexpr int64_t kTokens = 64, kDim = SAMEBITS_HEAD_DIM;
 constexpr uint8_t kOne = 0x38;  // in e4m3
 
 // Every dot is 1, and the one weight is 3. So token t's logit is 3 times its scale, which has the bits t.
+// Token 0's scale is a NaN instead.
 struct Memory {
   uint8_t q[kDim] = {kOne}, keys[kTokens][kDim] = {};
   uint32_t scales[kTokens] = {};
@@ -33,6 +35,7 @@ void require(const Status& status) {
 bool is_right(Backend backend, void* place) {
   Memory& m = *new (place) Memory;
   for (uint32_t t = 0; t < kTokens; t++) m.keys[t][0] = kOne, m.scales[t] = t;
+  m.scales[0] = 0xFFC00001;
   const Device device = {device_kind_of(backend), 0};
   const PagedMqaLogitsArgs logits = {.q = view(m.q, {1, 1, kDim}, device),
                                      .cache = view(m.keys[0], {1, kTokens * kCachedTokenBytes}, device),
@@ -49,8 +52,8 @@ bool is_right(Backend backend, void* place) {
 #ifdef __NVCC__
   if (device.kind == SAMEBITS_GPU && cudaDeviceSynchronize() != cudaSuccess) return false;
 #endif
-  bool right = m.indices[0] == kTokens - 2 && m.indices[1] == kTokens - 1;
-  for (uint32_t t = 0; t < kTokens; t++) right &= m.logits[t] == 3 * t;
+  bool right = m.indices[0] == 0 && m.indices[1] == kTokens - 1 && m.logits[0] == 0x7FFFFFFF;
+  for (uint32_t t = 1; t < kTokens; t++) right &= m.logits[t] == 3 * t;
   std::printf("%s: %s\n", backend == SAMEBITS_AUTO ? "reference" : name_of(backend).data(),
               right ? "right" : "WRONG");
   return right;
@@ -59,7 +62,8 @@ bool is_right(Backend backend, void* place) {
 bool flushes_subnormals() {
   volatile float tiny = 1e-30f;
   volatile float product = tiny * 1e-10f;
-  return product == 0;
+  // Unoptimised, this also hands the linker a std::isnan that is always false, for any library to be given.
+  return product == 0 && !std::isnan(product);
 }
 
 }  // namespace
