@@ -34,6 +34,7 @@ if(SAMEBITS_TESTS)
   foreach(path ${test_files})
     cmake_path(GET path STEM name)
     add_test(NAME python.${name} COMMAND ${Python_EXECUTABLE} -m pytest -p no:cacheprovider ${path})
-    set_tests_properties(python.${name} PROPERTIES FIXTURES_REQUIRED python ENVIRONMENT PYTHONPATH=${site})
+    set_tests_properties(python.${name} PROPERTIES FIXTURES_REQUIRED python ENVIRONMENT PYTHONPATH=${site}
+                         SKIP_REGULAR_EXPRESSION "= [0-9]+ skipped in")
   endforeach()
 endif()
