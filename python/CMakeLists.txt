@@ -23,7 +23,8 @@ if(NOT SKBUILD)
   install(DIRECTORY samebits _samebits DESTINATION . ${component} PATTERN __pycache__ EXCLUDE)
 endif()
 
-# The tests run on that component, installed in the build folder.
+# The tests run on that component, installed in the build folder. Without cached bytecode, each of their
+# processes would compile PyTorch's sources anew.
 if(SAMEBITS_TESTS)
   set(site ${CMAKE_CURRENT_BINARY_DIR}/site)
   add_test(NAME python.clean COMMAND ${CMAKE_COMMAND} -E rm -rf ${site})
@@ -34,7 +35,7 @@ if(SAMEBITS_TESTS)
   foreach(path ${test_files})
     cmake_path(GET path STEM name)
     add_test(NAME python.${name} COMMAND ${Python_EXECUTABLE} -m pytest -p no:cacheprovider ${path})
-    set_tests_properties(python.${name} PROPERTIES FIXTURES_REQUIRED python ENVIRONMENT PYTHONPATH=${site}
-                         SKIP_REGULAR_EXPRESSION "= [0-9]+ skipped in")
+    set_tests_properties(python.${name} PROPERTIES FIXTURES_REQUIRED python SKIP_REGULAR_EXPRESSION "= [0-9]+ skipped in"
+                         ENVIRONMENT "PYTHONPATH=${site};PYTHONDONTWRITEBYTECODE=")
   endforeach()
 endif()
