@@ -161,6 +161,8 @@ def topk(
     """
     if out is not None:
         indices = only_out("topk", indices, out)
+    if slots is None and page_table is None:
+        slots = False  # as the library would answer, at the cost of a second call
     return _topk(
         scores,
         lengths,
