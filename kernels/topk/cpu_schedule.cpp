@@ -1,8 +1,9 @@
 // Shares the rows of a top-k among threads. A row much longer than a thread's share is split into parts; each
-// part finds its own best k, and the thread that finishes last picks among those.
+// collects what exceeds the row's bound, and the thread that finishes last picks among those.
 #include "topk/cpu_schedule.hpp"
 
 #include <atomic>
+#include <cstring>
 #include <new>
 
 #include "core/threads.hpp"
@@ -17,16 +18,23 @@ constexpr int64_t kWorkPerBatch = 1 << 15;
 
 int64_t work_of(int64_t length, int64_t k) { return length + 8 * k + 512; }
 
-// Below this, merging a part's k results costs more than the part saves.
+// Below this, waking a thread and merging its results costs more than the part saves.
 int64_t shortest_part(int64_t k) { return std::max(kWorkPerWorker, 32 * k); }
 
 // Any format gives the same length, and a narrow one forms no address beyond the scores.
 int64_t length_of(const TopkRows& rows, int64_t row) { return rows.window<Bfloat16Scores>(row).length; }
 
+void copy_candidates(const Candidates& from, int64_t first, int count, const Candidates& to, int64_t place) {
+  std::memmove(to.keys + place, from.keys + first, count * sizeof(int32_t));
+  std::memmove(to.steps + place, from.steps + first, count * sizeof(int32_t));
+}
+
 struct Part {
   int64_t row;
   int begin, end;
   int first_sibling, siblings;
+  int32_t bound;
+  int found = 0;
   std::atomic<int> finished = 0;  // the first sibling counts for the row
 };
 
@@ -49,12 +57,12 @@ class Layout {
 
   Candidates of_worker(std::byte* workspace, int worker) const {
     int32_t* keys = reinterpret_cast<int32_t*>(workspace) + kLists * capacity_ * worker;
-    return lists(keys, capacity_, 0);
+    return lists(keys, capacity_);
   }
-  // The results of a row's parts, one after another.
+  // Room for the results of a row's parts, k each.
   Candidates of_siblings(std::byte* workspace, const Part& part) const {
     int32_t* keys = of_worker(workspace, most_workers).keys + part.first_sibling * part_room();
-    return lists(keys, most_parts * part_room(), part.siblings * k_);
+    return lists(keys, most_parts * part_room());
   }
   Part* parts(std::byte* workspace) const { return reinterpret_cast<Part*>(workspace + parts_offset()); }
 
@@ -64,8 +72,8 @@ class Layout {
   static constexpr int kLists = 4;
   static constexpr size_t kPageBytes = kPageEntries * sizeof(int32_t);
 
-  static Candidates lists(int32_t* first, int64_t stride, int64_t count) {
-    return {first, first + stride, {first + 2 * stride, first + 3 * stride}, static_cast<int>(count)};
+  static Candidates lists(int32_t* first, int64_t stride) {
+    return {first, first + stride, {first + 2 * stride, first + 3 * stride}, 0};
   }
   int64_t part_room() const { return round_up<int64_t>(k_, kMostLanes) + kListSlack; }
   size_t parts_offset() const {
@@ -96,7 +104,8 @@ class Call {
       Candidates candidates = layout_.of_worker(workspace_, worker);
       if (item < parts_) return run_part(static_cast<int>(item), candidates);
       const int64_t first = (item - parts_) * batch, end = std::min(first + batch, rows_.count);
-      for (int64_t row = first; row < end; row++) run_unsplit_row(row, candidates);
+      for (int64_t row = first; row < end; row++)
+        if (parts_ == 0 || parts_of(row) <= 1) run_whole_row(row, candidates);
     });
   }
 
@@ -113,28 +122,40 @@ class Call {
     for (int64_t row = 0; row < rows_.count; row++) {
       const int64_t length = length_of(rows_, row);
       const int siblings = parts_of(row), first = parts_;
-      for (int i = 0; siblings > 1 && i < siblings; i++)
-        new (parts + parts_++) Part{row, static_cast<int>(length * i / siblings),
-                                    static_cast<int>(length * (i + 1) / siblings), first, siblings};
+      if (siblings <= 1) continue;
+      const int32_t bound = stages_.guess_bound(rows_, row, layout_.of_worker(workspace_, 0));
+      for (int i = 0; i < siblings; i++)
+        new (parts + parts_++) Part{row,
+                                    static_cast<int>(length * i / siblings),
+                                    static_cast<int>(length * (i + 1) / siblings),
+                                    first,
+                                    siblings,
+                                    bound};
     }
   }
 
-  void run_unsplit_row(int64_t row, Candidates& candidates) const {
-    if (parts_ > 0 && parts_of(row) > 1) return;
-    stages_.select(rows_, row, 0, static_cast<int>(length_of(rows_, row)), candidates);
+  void run_whole_row(int64_t row, Candidates& candidates) const {
+    stages_.select(rows_, row, candidates);
     stages_.emit(rows_, row, candidates);
   }
 
   void run_part(int index, Candidates& candidates) const {
     Part* parts = layout_.parts(workspace_);
-    const Part& part = parts[index];
-    stages_.select(rows_, part.row, part.begin, part.end, candidates);
+    Part& part = parts[index];
+    stages_.collect(rows_, part.row, part.begin, part.end, part.bound, candidates);
     Candidates merged = layout_.of_siblings(workspace_, part);
-    const int64_t place = int64_t{index - part.first_sibling} * rows_.k;
-    std::copy_n(candidates.keys, rows_.k, merged.keys + place);
-    std::copy_n(candidates.steps, rows_.k, merged.steps + place);
+    part.found = candidates.count;
+    copy_candidates(candidates, 0, part.found, merged, int64_t{index - part.first_sibling} * rows_.k);
     if (parts[part.first_sibling].finished.fetch_add(1, std::memory_order_acq_rel) + 1 < part.siblings)
       return;
+
+    for (int64_t i = 0; i < part.siblings; i++) {
+      const int found = parts[part.first_sibling + i].found;
+      copy_candidates(merged, i * rows_.k, found, merged, merged.count);
+      merged.count += found;
+    }
+    if (merged.count < int64_t{rows_.k})
+      return run_whole_row(part.row, candidates);  // the bound was too high
     stages_.emit(rows_, part.row, merged);
   }
 

@@ -30,10 +30,15 @@ struct Candidates {
   int count;
 };
 
+// The first three need lists of candidate_capacity(k), and are fastest if those begin at pages.
 struct Stages {
-  // Finds the best min(k, end - begin) of a row's steps [begin, end). Needs candidate_capacity(k), and is
-  // fastest if the lists begin at pages. The keys are left out if the steps are the whole row.
-  void (*select)(const TopkRows& rows, int64_t row, int begin, int end, Candidates& candidates);
+  // Finds candidates that include a row's best k scores, or all if it has fewer.
+  void (*select)(const TopkRows& rows, int64_t row, Candidates& candidates);
+  // A key that a long row's k-th best very probably exceeds.
+  int32_t (*guess_bound)(const TopkRows& rows, int64_t row, const Candidates& room);
+  // Finds the steps and keys of the scores above `bound` among the steps [begin, end), or of their best k.
+  void (*collect)(const TopkRows& rows, int64_t row, int begin, int end, int32_t bound,
+                  Candidates& candidates);
   // Writes a row's outputs from the best k of the candidates, and uses them up.
   void (*emit)(const TopkRows& rows, int64_t row, Candidates& candidates);
 };

@@ -15,38 +15,54 @@ namespace {
 template <class Tier, class Format, bool Backward>
 class Selector {
  public:
-  SAMEBITS_TIER static void select(const TopkRows& rows, int64_t row, int begin, int end,
-                                   Candidates& candidates) {
+  SAMEBITS_TIER static void select(const TopkRows& rows, int64_t row, Candidates& candidates) {
     const int k = static_cast<int>(rows.k);
-    if (end - begin <= k) return take_all(begin, end, candidates);
-    const ScoreWindow<Format> window = rows.window<Format>(row);
-    const Scores scores = {Backward ? window.scores + window.length - 1 : window.scores};
+    const auto [scores, length] = scan_of(rows, row);
+    if (length <= k) return take_all(length, candidates);
     for (const float margin : kMargins) {
-      Filter<Tier, Scores>::run(scores, begin, end, k,
-                                sampled_bound(scores, begin, end, k, margin, candidates), candidates);
-      if (candidates.count >= k) break;
+      Filter<Tier, Scores>::run(scores, 0, length, k, sampled_bound(scores, length, k, margin, candidates),
+                                candidates);
+      if (candidates.count >= k) return;
     }
-    if (candidates.count < k) Filter<Tier, Scores>::run(scores, begin, end, k, kBelowAll, candidates);
-    if (candidates.count > k) Cutter<Tier>::keep_best(candidates, k, end - begin < int64_t{window.length});
+    Filter<Tier, Scores>::run(scores, 0, length, k, kBelowAll, candidates);
+  }
+
+  SAMEBITS_TIER static int32_t guess_bound(const TopkRows& rows, int64_t row, const Candidates& room) {
+    const auto [scores, length] = scan_of(rows, row);
+    return sampled_bound(scores, length, static_cast<int>(rows.k), kSharedMargin, room);
+  }
+
+  SAMEBITS_TIER static void collect(const TopkRows& rows, int64_t row, int begin, int end, int32_t bound,
+                                    Candidates& candidates) {
+    const int k = static_cast<int>(rows.k);
+    Filter<Tier, Scores>::run(scan_of(rows, row).first, begin, end, k, bound, candidates);
+    if (candidates.count > k) Cutter<Tier>::keep_best(candidates, k, true);
   }
 
  private:
   using Scores = Scan<Tier, Format, Backward>;
   using Ints = typename Tier::Ints;
-  // In standard deviations. The first is tight, and fails in a row or two of a hundred.
-  static constexpr float kMargins[] = {2, 8};
+  // In standard deviations. The first is tight, and fails in a row or two of a hundred. A failure of the
+  // bound that threads share leaves the row to one of them.
+  static constexpr float kMargins[] = {2, 8}, kSharedMargin = 3;
 
-  // Only a whole row can be this short, and then nothing looks at the keys.
-  SAMEBITS_TIER static void take_all(int begin, int end, Candidates& candidates) {
+  // An empty window is never read.
+  static std::pair<Scores, int> scan_of(const TopkRows& rows, int64_t row) {
+    const ScoreWindow<Format> window = rows.window<Format>(row);
+    return {{Backward && window.length > 0 ? window.scores + window.length - 1 : window.scores},
+            static_cast<int>(window.length)};
+  }
+
+  // Nothing looks at the keys of so few.
+  SAMEBITS_TIER static void take_all(int length, Candidates& candidates) {
     int32_t* steps = candidates.steps;
-    for (int i = 0; i < end - begin; i++) steps[i] = begin + i;
-    candidates.count = end - begin;
+    for (int i = 0; i < length; i++) steps[i] = i;
+    candidates.count = length;
   }
 
   // A key that the k-th best probably exceeds.
-  SAMEBITS_TIER static int32_t sampled_bound(Scores scores, int begin, int end, int k, float margin,
+  SAMEBITS_TIER static int32_t sampled_bound(Scores scores, int length, int k, float margin,
                                              const Candidates& room) {
-    const int length = end - begin;
     if (length < kShortestSampled) return kBelowAll;
     const RowSample sample(length);
     const int count = sample.count;
@@ -57,18 +73,12 @@ class Selector {
     if (rank >= count) return kBelowAll;
 
     int32_t* samples = room.keys;
-    for (int i = 0; i < count; i++) samples[i] = scores.one(begin + sample.step(i));
+    for (int i = 0; i < count; i++) samples[i] = scores.one(sample.step(i));
     for (int i = 0; i < count; i += Tier::kLanes)
       store_vector(samples + i, keys_of(load_vector<Ints>(samples + i)));
     return Cutter<Tier>::find_cut(samples, count, rank, static_cast<int>(deviation), room.spare[0]).key - 1;
   }
 };
-
-template <class Tier, class Format>
-SAMEBITS_TIER void select(const TopkRows& rows, int64_t row, int begin, int end, Candidates& candidates) {
-  if (rows.highest_wins) return Selector<Tier, Format, true>::select(rows, row, begin, end, candidates);
-  Selector<Tier, Format, false>::select(rows, row, begin, end, candidates);
-}
 
 // The table is a copy, which the stores cannot alias.
 template <class Slot>
@@ -103,10 +113,16 @@ SAMEBITS_TIER void emit(const TopkRows& rows, int64_t row, Candidates& candidate
   for (int i = count; i < k; i++) out.pad(i);
 }
 
+template <class Tier, class Format, bool Backward>
+constexpr Stages kStages = {Selector<Tier, Format, Backward>::select,
+                            Selector<Tier, Format, Backward>::guess_bound,
+                            Selector<Tier, Format, Backward>::collect, emit<Tier, Format>};
+
 template <class Tier>
 void run_tier(const TopkArgs& args, const Resources& resources) {
   with_score_format(args.scores.dtype, [&]<class Format>(Format) {
-    run(args, resources, {select<Tier, Format>, emit<Tier, Format>});
+    run(args, resources,
+        args.ties == SAMEBITS_TIES_HIGHEST ? kStages<Tier, Format, true> : kStages<Tier, Format, false>);
   });
 }
 

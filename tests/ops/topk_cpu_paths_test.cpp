@@ -106,14 +106,18 @@ TEST(TopkCpuPaths, CrowdedAndEmptyBlocksAlternate) {
   for (const int k : {2048, 5000}) expect_agreement(row, k);
 }
 
-TEST(TopkCpuPaths, ThePartsOfALongRowEachMiss) {
-  constexpr int kPart = 1 << 17;
-  for (const int parts : {2, 3}) {
-    Bits16 row = middling(int64_t{parts} * kPart, 50);
-    for (int64_t part = 0; part < parts; part++)
-      set_sampled(std::span(row).subspan(part * kPart, kPart), 1000, part == 1 ? kLow : kHigh);
-    expect_agreement(row, 2048, parts);
+TEST(TopkCpuPaths, TheBoundThatThreadsShareIsTooHighOrTooLow) {
+  for (const auto& [threads, sampled] : {std::pair{2, kHigh}, {3, kLow}}) {
+    Bits16 row = middling(int64_t{threads} << 17, 50);
+    set_sampled(row, 1000, sampled);
+    expect_agreement(row, 2048, threads);
   }
+}
+
+TEST(TopkCpuPaths, OneThreadFindsEveryCandidate) {
+  Bits16 row = middling(3 << 17, 50);
+  for (int i = 150'000; i < 170'000; i++) row[i] += kHigh - kMiddle;
+  expect_agreement(row, 2048, 3);
 }
 
 }  // namespace
