@@ -27,13 +27,15 @@ SAMEBITS_TIER void store_key(const KeyStore& call, int64_t i, int64_t slot) {
 }
 
 inline float as_it_is(float value) { return value; }
+// Any NaN will do here, and from_bfloat16's choice of one would stop g++ from vectorising.
+inline float widened_bfloat16(uint16_t bits) { return float_from_bits(uint32_t{bits} << 16); }
 
 // Every slot belongs to one worker, which makes its writes in order, so the last one wins. Neighbouring slots
 // have the same worker, as their scales share a cache line.
 inline void run(const StoreKeysArgs& args, const Resources& resources) {
   const KeyStore call(args);
   const auto store = call.dtype == SAMEBITS_FLOAT32    ? store_key<float, as_it_is>
-                     : call.dtype == SAMEBITS_BFLOAT16 ? store_key<uint16_t, from_bfloat16>
+                     : call.dtype == SAMEBITS_BFLOAT16 ? store_key<uint16_t, widened_bfloat16>
                                                        : store_key<uint16_t, from_float16>;
   const int workers = workers_for(resources.executor, call.count, kKeysPerWorker);
   for_each_worker(resources.executor, workers, [&](int worker) {
