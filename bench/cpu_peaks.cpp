@@ -5,9 +5,10 @@ namespace {
 
 constexpr int64_t kRounds = 20'000;
 
-// Twelve independent chains hide the latency on every core in use.
-#define SAMEBITS_EACH_CHAIN(instruction) ".irp i,0,1,2,3,4,5,6,7,8,9,10,11\n" instruction "\n.endr\n"
-constexpr int64_t kChains = 12;
+// Fourteen independent chains hide the latency on every core in use. Zen 5's vdpbf16ps needs more than
+// twelve.
+#define SAMEBITS_EACH_CHAIN(instruction) ".irp i,0,1,2,3,4,5,6,7,8,9,10,11,12,13\n" instruction "\n.endr\n"
+constexpr int64_t kChains = 14;
 
 #if defined(__x86_64__)
 
@@ -61,7 +62,8 @@ int64_t multiply_at_peak([[maybe_unused]] Backend tier) {
 #else
   for (int64_t round = 0; round < kRounds; round++)
     asm volatile(SAMEBITS_EACH_CHAIN("fmla v\\i\\().4s, v14.4s, v15.4s")::
-                     : "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11");
+                     : "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12",
+                       "v13");
   return kRounds * kChains * 4;
 #endif
 }

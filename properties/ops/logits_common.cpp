@@ -7,25 +7,35 @@
 namespace samebits::properties {
 
 std::vector<Knob> with_logits_knobs(std::vector<Knob> knobs) {
-  knobs.insert(
-      knobs.begin() + 1,
-      {size_knob("width", 0, INT32_MAX,
-                 {{15, 0},
-                  {400, 1, 8},
-                  {460, 9, 70},
-                  {560, 71, 600},
-                  around(70, 64),
-                  around(70, 128),
-                  around(70, 256),
-                  {240, 601, 3000},
-                  {40, 3001, 9000},
-                  around(24, 8192),
-                  around(20, 16384),
-                  around(20, 32768),
-                  {10, 32770, 140'000},
-                  {1, kMillion - 1, kMillion + 9}}),
-       size_knob("heads", 1, SAMEBITS_MAX_HEADS,
-                 {{22, 1, 8}, around(10, 16), {12, 9, 63}, {18, 32}, {28, 64}, {6, 65, 127}, {4, 128}})});
+  knobs.insert(knobs.begin() + 1, {size_knob("width", 0, INT32_MAX,
+                                             {{15, 0},
+                                              {400, 1, 8},
+                                              {460, 9, 70},
+                                              {560, 71, 600},
+                                              around(70, 64),
+                                              around(70, 128),
+                                              around(70, 256),
+                                              {240, 601, 3000},
+                                              around(20, 512),
+                                              around(20, 1024),
+                                              around(20, 2048),
+                                              {40, 3001, 9000},
+                                              around(24, 8192),
+                                              around(20, 16384),
+                                              around(20, 32768),
+                                              {10, 32770, 140'000},
+                                              {1, kMillion - 1, kMillion + 9}}),
+                                   size_knob("heads", 1, SAMEBITS_MAX_HEADS,
+                                             {{22, 1, 8},
+                                              around(10, 16),
+                                              {12, 9, 63},
+                                              {3, 33},
+                                              {3, 65},
+                                              around(3, 96),
+                                              {18, 32},
+                                              {28, 64},
+                                              {6, 65, 127},
+                                              {4, 128}})});
   knobs.insert(
       knobs.end(),
       {choice_knob("arithmetic", {{"portable", 1}, {"hopper", 1}}), flag_knob("fill_tail", 40),
@@ -34,8 +44,12 @@ std::vector<Knob> with_logits_knobs(std::vector<Knob> knobs) {
   return with_logit_value_knobs(std::move(knobs));
 }
 
-void set_logits_options(Builder& call) {
+void set_arithmetic(Builder& call) {
   call.set("arithmetic", call.is("arithmetic", "hopper") ? SAMEBITS_HOPPER : SAMEBITS_PORTABLE);
+}
+
+void set_logits_options(Builder& call) {
+  set_arithmetic(call);
   call.set("fill_tail", call["fill_tail"]);
 }
 
@@ -71,9 +85,11 @@ std::vector<Knob> with_cache_knobs(std::vector<Knob> knobs) {
   knobs.insert(knobs.end(), {size_knob("page_size", 1, 1 << 20,
                                        {{8, 1},
                                         {10, 2, 15},
-                                        {5, 16},
+                                        {7, 16},
                                         {8, 32},
                                         {42, 64},
+                                        {3, 48},
+                                        {3, 96},
                                         {15, 17, 130},
                                         {4, 128},
                                         {5, 256},

@@ -7,6 +7,7 @@ namespace samebits::properties {
 
 // Adds width, heads, arithmetic, fill_tail, the knobs of q and logits, and those of the values.
 std::vector<Knob> with_logits_knobs(std::vector<Knob> knobs);
+void set_arithmetic(Builder& call);
 void set_logits_options(Builder& call);
 void add_logits_classes(std::vector<InputClass>& classes);
 

@@ -2,6 +2,7 @@
 
 #include "ops/logits_common.hpp"
 #include "ops/logits_compare.hpp"
+#include "ops/logits_inputs.hpp"
 #include "ops/logits_values.hpp"
 #include "ops/row_lengths.hpp"
 #include "samebits/reference_parts.hpp"
@@ -14,33 +15,9 @@ using reference::Window;
 
 constexpr int64_t kEdge = 64;  // some lengths lie next to it
 
-std::vector<Knob> prefill_knobs() {
-  return with_length_knobs(
-      {{"per_row", 1}},
-      with_logits_knobs({
-          count_knob("rows", 0, 1 << 24,
-                     {{1, 0},
-                      {10, 1},
-                      {20, 2, 3},
-                      around(15, 4),
-                      around(12, 8),
-                      around(8, 16),
-                      around(8, 32),
-                      around(8, 64),
-                      {12, 10, 300},
-                      around(3, 128),
-                      {5, 301, 2500},
-                      {1, 65'000, 70'000}}),
-          choice_knob("windows",
-                      {{"causal", 3}, {"packed", 4}, {"sliding", 2}, {"prefixes", 2}, {"anywhere", 6}}),
-          dtype_knob("keys", {{SAMEBITS_E4M3, 3}, {SAMEBITS_UINT8, 1}}),
-          index_dtype_knob("starts"),
-          order_knob("keys", {"broadcast"}),
-      }));
-}
-
 // Most long rows get few heads, and only a few keys can lie far apart.
 void keep_cheap(Recipe& recipe) {
+  if (recipe.seed % 64 == 7) recipe.set("far", "keys");
   if (recipe.subject->knobs[recipe.subject->knob_index("far")].text(recipe["far"]) == "keys")
     recipe["width"] = 2 + recipe["width"] % 63;
   if (recipe["width"] > 3000 && (recipe.seed % 8 != 0 || recipe["width"] > 40'000))
@@ -82,19 +59,9 @@ void add_windows(Builder& call, int64_t rows, int64_t width) {
 }
 
 void expand_prefill(Builder& call) {
-  const int64_t rows = call["rows"], heads = call["heads"], width = width_of(call);
   set_logits_options(call);
-  LogitValues values = logit_values(call);
-  call.add({"q", call.dtype("q"), {rows, heads, SAMEBITS_HEAD_DIM}, std::move(values.q)});
-  call.add({"keys", call.dtype("keys"), {width, SAMEBITS_HEAD_DIM}, std::move(values.keys)});
-  call.add({.name = "scales",
-            .dtype = SAMEBITS_FLOAT32,
-            .shape = {width},
-            .fill = std::move(values.scales),
-            .outer = 0});
-  call.add({"weights", SAMEBITS_FLOAT32, {rows, heads}, std::move(values.weights)});
-  add_windows(call, rows, width);
-  call.add({"logits", call.dtype("logits"), {rows, width}});
+  add_prefill_inputs(call, call["rows"]);
+  call.add({"logits", call.dtype("logits"), {call["rows"], width_of(call)}});
 }
 
 double prefill_cost(const Recipe& recipe) {
@@ -146,16 +113,56 @@ std::optional<std::string> prefill_cell(std::string_view name) {
                      cell->suffix.empty() ? "64" : cell->suffix.substr(1));
 }
 
-Work prefill_work(const Case& call) {
-  const auto args = call.args<MqaLogitsArgs>();
+}  // namespace
+
+std::vector<Knob> prefill_knobs() {
+  return with_length_knobs(
+      {{"per_row", 1}},
+      with_logits_knobs({
+          count_knob("rows", 0, 1 << 24,
+                     {{1, 0},
+                      {10, 1},
+                      {20, 2, 3},
+                      around(15, 4),
+                      around(12, 8),
+                      around(8, 12),
+                      around(5, 16),
+                      around(6, 24),
+                      around(8, 32),
+                      around(8, 64),
+                      {12, 10, 300},
+                      around(3, 128),
+                      {5, 301, 2500},
+                      {1, 65'000, 70'000}}),
+          choice_knob("windows",
+                      {{"causal", 3}, {"packed", 4}, {"sliding", 2}, {"prefixes", 2}, {"anywhere", 6}}),
+          dtype_knob("keys", {{SAMEBITS_E4M3, 3}, {SAMEBITS_UINT8, 1}}),
+          index_dtype_knob("starts"),
+          order_knob("keys", {"broadcast"}),
+      }));
+}
+
+void add_prefill_inputs(Builder& call, int64_t rows) {
+  const int64_t heads = call["heads"], width = width_of(call);
+  LogitValues values = logit_values(call);
+  call.add({"q", call.dtype("q"), {rows, heads, SAMEBITS_HEAD_DIM}, std::move(values.q)});
+  call.add({"keys", call.dtype("keys"), {width, SAMEBITS_HEAD_DIM}, std::move(values.keys)});
+  call.add({.name = "scales",
+            .dtype = SAMEBITS_FLOAT32,
+            .shape = {width},
+            .fill = std::move(values.scales),
+            .outer = 0});
+  call.add({"weights", SAMEBITS_FLOAT32, {rows, heads}, std::move(values.weights)});
+  add_windows(call, rows, width);
+}
+
+Work work_of(const MqaLogitsArgs& args) {
   Work work = {.read_bytes = element_count(args.q) + args.keys.shape[0] * kCachedTokenBytes,
                .hopper = args.arithmetic == SAMEBITS_HOPPER};
   for (int64_t row = 0; row < args.q.shape[0]; row++)
     work.multiply_adds += LogitsRow(args, row).length * element_count(args.q, 1);
   return work;
 }
-
-}  // namespace
 
 const Subject& mqa_logits_subject() {
   static const Subject subject({
@@ -176,7 +183,7 @@ const Subject& mqa_logits_subject() {
       .resolve = resolve_arithmetic,
       .cells = {"64x4096", "2048x32768", "4096x8192", "2048x32768-h32"},
       .cell_settings = prefill_cell,
-      .work = prefill_work,
+      .work = [](const Case& call) { return work_of(call.args<MqaLogitsArgs>()); },
   });
   return subject;
 }

@@ -2,6 +2,7 @@
 
 #include "ops/logits_common.hpp"
 #include "ops/logits_compare.hpp"
+#include "ops/logits_inputs.hpp"
 #include "ops/logits_values.hpp"
 #include "ops/row_lengths.hpp"
 #include "samebits/reference_parts.hpp"
@@ -9,70 +10,21 @@
 namespace samebits::properties {
 namespace {
 
-std::vector<Knob> logits_knobs() {
-  return with_length_knobs(
-      {{"per_row", 2}, {"per_request", 1}},
-      with_logits_knobs(with_cache_knobs({
-          count_knob("requests", 0, 1 << 20,
-                     {{1, 0},
-                      {20, 1},
-                      {30, 2, 3},
-                      around(10, 4),
-                      around(10, 8),
-                      around(10, 32),
-                      around(10, 64),
-                      {6, 10, 300},
-                      {3, 301, 2500}}),
-          size_knob("next_n", 1, 64, {{12, 1}, {4, 2}, {3, 3, 4}, {1, 5, 9}}),
-          count_knob("pages", 0, 1 << 24, {{1, 0}, {30, 1, 4}, {50, 5, 30}, {8, 31, 300}}),
-          flag_knob("give_width", 20),
-          flag_knob("q_has_next_n", 50),
-          choice_knob("table", {{"exact", 7}, {"longer", 2}, {"shorter", 1}}),
-          index_dtype_knob("page_table"),
-          order_knob("page_table", {"transposed", "spread", "broadcast"}),
-      })));
-}
-
-// Most long rows get few heads, and a pool has few more pages than are used.
-void keep_cheap(Recipe& recipe) {
-  if (recipe["width"] > 3000 && (recipe.seed % 8 != 0 || recipe["width"] > 40'000)) {
-    recipe["heads"] = 1 + recipe["heads"] % (recipe["width"] > 200'000 ? 1 : 5);
-    recipe["next_n"] = std::min<int64_t>(recipe["next_n"], recipe["width"] > 40'000 ? 1 : 2);
+// A GPU's launch follows the buffer's width, so some rows of any head count get a wide one.
+void widen_some(Recipe& recipe) {
+  if (recipe.seed % 32 == 5) {
+    recipe["length"] = 1 + recipe["width"] % 600;
+    recipe["bad_indices"] = 0;
+    recipe["width"] = 200'000 + recipe["width"] % 64;
+  } else {
+    keep_paged_cheap(recipe);
   }
-  recipe["pages"] =
-      std::min(recipe["pages"], 2 + recipe["requests"] * (1 + recipe["width"] / recipe["page_size"]));
 }
 
 void expand_logits(Builder& call) {
-  const int64_t requests = call["requests"], next_n = call["next_n"], rows = requests * next_n,
-                heads = call["heads"];
-  const int64_t page_size = call["page_size"], pages = indexed_count(call, "pages"), width = width_of(call);
-  call.set("width", call["give_width"] ? width : 0);
   set_logits_options(call);
-
-  LogitValues values = logit_values(call);
-  std::vector<int64_t> q_shape = {requests, heads, SAMEBITS_HEAD_DIM};
-  if (next_n > 1 || call["q_has_next_n"]) q_shape.insert(q_shape.begin() + 1, next_n);
-  call.add({"q", call.dtype("q"), q_shape, std::move(values.q)});
-  add_cache(call, pages, values.cache(page_size));
-  call.add({"weights", SAMEBITS_FLOAT32, {rows, heads}, std::move(values.weights)});
-  PlannedRows(call, next_n, width, page_size).add_lengths(call, requests);
-
-  // A table too short for the lengths is a kind of bad index.
-  const int64_t needed = (width + page_size - 1) / page_size;
-  const int64_t columns = call.is("table", "longer")                           ? needed + 2
-                          : call.is("table", "shorter") && may_overshoot(call) ? needed / 2
-                                                                               : needed;
-  const auto page = [shuffle = Shuffle(pages, call.noise("pages"))](int64_t i, Noise) { return shuffle(i); };
-  call.add({"page_table", call.dtype("page_table"), {requests, columns}, indices_below(call, pages, page)});
-  call.add({"logits", call.dtype("logits"), {rows, width}});
-}
-
-double logits_cost(const Recipe& recipe) {
-  const auto rows = static_cast<double>(recipe["requests"] * recipe["next_n"]);
-  const auto tokens = static_cast<double>(recipe["width"] + recipe["width_multiple"] + 2);
-  return rows * tokens * static_cast<double>(40 + 8 * recipe["heads"]) +
-         30 * static_cast<double>(recipe["pages"] * recipe["page_size"]);
+  add_paged_inputs(call);
+  call.add({"logits", call.dtype("logits"), {call["requests"] * call["next_n"], width_of(call)}});
 }
 
 std::vector<InputClass> logits_classes() {
@@ -106,8 +58,79 @@ std::string implied_settings(const Case& call) {
                      extent_of(call, "weights", 1), extent_of(call, "logits", 1));
 }
 
+}  // namespace
+
+std::vector<Knob> paged_knobs() {
+  return with_length_knobs(
+      {{"per_row", 2}, {"per_request", 1}},
+      with_logits_knobs(with_cache_knobs({
+          count_knob("requests", 0, 1 << 20,
+                     {{1, 0},
+                      {20, 1},
+                      {30, 2, 3},
+                      around(10, 4),
+                      around(10, 8),
+                      around(10, 32),
+                      around(10, 64),
+                      {6, 10, 300},
+                      around(2, 128),
+                      around(4, 256),
+                      {3, 301, 2500}}),
+          size_knob("next_n", 1, 64, {{12, 1}, {4, 2}, {3, 3, 4}, {1, 5, 9}}),
+          count_knob("pages", 0, 1 << 24, {{1, 0}, {30, 1, 4}, {50, 5, 30}, {8, 31, 300}}),
+          flag_knob("give_width", 20),
+          flag_knob("q_has_next_n", 50),
+          choice_knob("table", {{"exact", 7}, {"longer", 2}, {"shorter", 1}}),
+          index_dtype_knob("page_table"),
+          order_knob("page_table", {"transposed", "spread", "broadcast"}),
+      })));
+}
+
+// Most long rows get few heads, and a pool has few more pages than are used.
+void keep_paged_cheap(Recipe& recipe) {
+  if (recipe["width"] > 3000 && (recipe.seed % 8 != 0 || recipe["width"] > 40'000)) {
+    recipe["heads"] = 1 + recipe["heads"] % (recipe["width"] > 200'000 ? 1 : 5);
+    recipe["next_n"] = std::min<int64_t>(recipe["next_n"], recipe["width"] > 40'000 ? 1 : 2);
+  }
+  recipe["pages"] =
+      std::min(recipe["pages"], 2 + recipe["requests"] * (1 + recipe["width"] / recipe["page_size"]));
+}
+
+void add_paged_inputs(Builder& call) {
+  const int64_t requests = call["requests"], next_n = call["next_n"], rows = requests * next_n,
+                heads = call["heads"];
+  const int64_t page_size = call["page_size"], pages = indexed_count(call, "pages"), width = width_of(call);
+  call.set("width", call["give_width"] ? width : 0);
+
+  LogitValues values = logit_values(call);
+  std::vector<int64_t> q_shape = {requests, heads, SAMEBITS_HEAD_DIM};
+  if (next_n > 1 || call["q_has_next_n"]) q_shape.insert(q_shape.begin() + 1, next_n);
+  call.add({"q", call.dtype("q"), q_shape, std::move(values.q)});
+  add_cache(call, pages, values.cache(page_size));
+  call.add({"weights", SAMEBITS_FLOAT32, {rows, heads}, std::move(values.weights)});
+  PlannedRows(call, next_n, width, page_size).add_lengths(call, requests);
+
+  // A table too short for the lengths is a kind of bad index.
+  const int64_t needed = (width + page_size - 1) / page_size;
+  const int64_t columns = call.is("table", "longer")                           ? needed + 2
+                          : call.is("table", "shorter") && may_overshoot(call) ? needed / 2
+                                                                               : needed;
+  const auto page = [shuffle = Shuffle(pages, call.noise("pages"))](int64_t i, Noise) { return shuffle(i); };
+  call.add({"page_table", call.dtype("page_table"), {requests, columns}, indices_below(call, pages, page)});
+}
+
+double paged_cost(const Recipe& recipe) {
+  const auto rows = static_cast<double>(recipe["requests"] * recipe["next_n"]);
+  const auto width = static_cast<double>(recipe["width"] + recipe["width_multiple"] + 2);
+  // A bad length may cover the whole width.
+  const bool is_short = recipe["length"] > 0 && recipe["bad_indices"] == 0;
+  const double tokens = is_short ? std::min(static_cast<double>(recipe["length"]), width) : width;
+  return rows * (4 * width + tokens * static_cast<double>(36 + 8 * recipe["heads"])) +
+         30 * static_cast<double>(recipe["pages"] * recipe["page_size"]);
+}
+
 // Every request has pages of its own.
-std::optional<std::string> logits_cell(std::string_view name) {
+std::optional<std::string> paged_cell(std::string_view name) {
   const std::optional<std::string> settings = indexer_cell(name, "requests");
   if (!settings) return std::nullopt;
   const Recipe sizes(paged_mqa_logits_subject(), *settings);
@@ -115,8 +138,7 @@ std::optional<std::string> logits_cell(std::string_view name) {
                      sizes["requests"] * ((sizes["width"] + 63) / 64));
 }
 
-Work logits_work(const Case& call) {
-  const auto args = call.args<PagedMqaLogitsArgs>();
+Work work_of(const PagedMqaLogitsArgs& args) {
   Work work = {.hopper = args.arithmetic == SAMEBITS_HOPPER};
   for (int64_t r = 0, longest = 0; r < args.logits.shape[0]; r++) {
     const reference::LogitsRow row(args, r);
@@ -127,18 +149,16 @@ Work logits_work(const Case& call) {
   return work;
 }
 
-}  // namespace
-
 const Subject& paged_mqa_logits_subject() {
   static const Subject subject({
       .signature = paged_mqa_logits_op().signature,
       .reference = untyped<PagedMqaLogitsArgs, reference::paged_mqa_logits>,
-      .knobs = logits_knobs(),
+      .knobs = paged_knobs(),
       .expand = expand_logits,
       .op = &paged_mqa_logits_op(),
       .supports = own_arithmetic,
-      .cost = logits_cost,
-      .adjust = keep_cheap,
+      .cost = paged_cost,
+      .adjust = widen_some,
       .far = {"cache", "logits", "q", "weights", "page_table"},
       .batch = {"requests", {"q", "weights", "lengths", "page_table", "logits"}},
       .classes = logits_classes(),
@@ -148,8 +168,8 @@ const Subject& paged_mqa_logits_subject() {
       .resolve = resolve_arithmetic,
       .cells =
           cell_grid({1, 8, 32, 64, 256}, {8192, 32768}, cell_grid({1, 8, 32, 64}, {131072}, {"1x1048576"})),
-      .cell_settings = logits_cell,
-      .work = logits_work,
+      .cell_settings = paged_cell,
+      .work = [](const Case& call) { return work_of(call.args<PagedMqaLogitsArgs>()); },
   });
   return subject;
 }

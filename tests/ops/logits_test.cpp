@@ -118,13 +118,24 @@ TEST(Logits, AMillionTokens) {
               "");
 }
 
+// Generated cases are too small for a GPU's blocks to go round their rings of tiles at many heads.
+TEST(Logits, EveryBlockOfAGpuGetsManyTiles) {
+  if (const std::string reason = why_unavailable(SAMEBITS_CUDA); !reason.empty()) GTEST_SKIP() << reason;
+  const std::string common = " pattern=random arithmetic=hopper threads=0";
+  for (const char* rows :
+       {"heads=33", "heads=65", "heads=17 next_n=4", "heads=33 next_n=2", "heads=33 next_n=3"})
+    EXPECT_EQ(failures_of("paged_mqa_logits",
+                          rows + common +
+                              " requests=7 width=40000 page_size=48 pages=500 length_pattern=alternating"),
+              "")
+        << rows;
+  for (const char* rows : {"heads=17 rows=49", "heads=33 rows=25", "heads=65 rows=13"})
+    EXPECT_EQ(failures_of("mqa_logits", rows + common + " width=40000"), "") << rows;
+}
+
 // Key t has the logit t + 1 in every row.
 KnownCase prefill_of(int64_t width, const Int64s& starts, const Int64s& lengths, const Floats& logits) {
   const int64_t rows = std::ssize(starts);
-  const auto ones = [](int64_t count) {
-    return tabulate<uint8_t>(count * SAMEBITS_HEAD_DIM,
-                             [](int64_t i) { return i % SAMEBITS_HEAD_DIM ? 0 : kOne; });
-  };
   KnownCase known("mqa_logits");
   return known.tensor("q", {rows, 1, SAMEBITS_HEAD_DIM}, ones(rows))
       .tensor("keys", {width, SAMEBITS_HEAD_DIM}, ones(width))

@@ -16,6 +16,12 @@ inline Codes vector_of(Codes first) {
   return first;
 }
 
+// Vectors whose dots with each other are 1.
+inline Codes ones(int64_t count) {
+  return tabulate<uint8_t>(count * SAMEBITS_HEAD_DIM,
+                           [](int64_t i) { return i % SAMEBITS_HEAD_DIM ? 0 : kOne; });
+}
+
 inline Codes page_of(const Codes& keys, const Floats& scales) {
   Codes tail(scales.size() * sizeof(float));
   std::memcpy(tail.data(), scales.data(), tail.size());
