@@ -78,7 +78,8 @@ void check_store_keys(const StoreKeysArgs& args) {
   Expect("slots", args.slots).index_dtype().shape({args.keys.shape[0]});
 }
 
-constexpr Kernel<PagedMqaLogitsArgs> kPagedKernels[] = {
+template <class Args, auto Cuda, auto CudaSm90>
+constexpr Kernel<Args> kLogitsKernels[] = {
     {SAMEBITS_GENERIC, logits_on_cpu<cpu_logits::kGeneric>, nullptr, declines_hopper},
 #if defined(__x86_64__)
     {SAMEBITS_AVX2, logits_on_cpu<cpu_logits::kAvx2>, nullptr, declines_hopper},
@@ -87,22 +88,8 @@ constexpr Kernel<PagedMqaLogitsArgs> kPagedKernels[] = {
     {SAMEBITS_AMX, logits_on_cpu<cpu_logits::kAmx>, nullptr, declines_hopper},
 #endif
 #if SAMEBITS_WITH_CUDA
-    {SAMEBITS_CUDA, paged_logits_cuda, nullptr, declines_hopper},
-    {SAMEBITS_CUDA_SM90, paged_logits_sm90, nullptr, declines_portable},
-#endif
-};
-
-constexpr Kernel<MqaLogitsArgs> kPrefillKernels[] = {
-    {SAMEBITS_GENERIC, logits_on_cpu<cpu_logits::kGeneric>, nullptr, declines_hopper},
-#if defined(__x86_64__)
-    {SAMEBITS_AVX2, logits_on_cpu<cpu_logits::kAvx2>, nullptr, declines_hopper},
-    {SAMEBITS_AVX512, logits_on_cpu<cpu_logits::kAvx512>, nullptr, declines_hopper},
-    {SAMEBITS_AVX512_BF16, logits_on_cpu<cpu_logits::kAvx512Bf16>, nullptr, declines_hopper},
-    {SAMEBITS_AMX, logits_on_cpu<cpu_logits::kAmx>, nullptr, declines_hopper},
-#endif
-#if SAMEBITS_WITH_CUDA
-    {SAMEBITS_CUDA, prefill_logits_cuda, nullptr, declines_hopper},
-    {SAMEBITS_CUDA_SM90, prefill_logits_sm90, nullptr, declines_portable},
+    {SAMEBITS_CUDA, Cuda, nullptr, declines_hopper},
+    {SAMEBITS_CUDA_SM90, CudaSm90, nullptr, declines_portable},
 #endif
 };
 
@@ -118,10 +105,12 @@ constexpr Kernel<StoreKeysArgs> kStoreKernels[] = {
 #endif
 };
 
-constexpr KernelTable<PagedMqaLogitsArgs> kPagedMqaLogits("paged_mqa_logits", kPagedMqaLogitsFields,
-                                                          check_paged_mqa_logits, kPagedKernels);
-constexpr KernelTable<MqaLogitsArgs> kMqaLogits("mqa_logits", kMqaLogitsFields, check_mqa_logits,
-                                                kPrefillKernels);
+constexpr KernelTable<PagedMqaLogitsArgs> kPagedMqaLogits(
+    "paged_mqa_logits", kPagedMqaLogitsFields, check_paged_mqa_logits,
+    kLogitsKernels<PagedMqaLogitsArgs, paged_logits_cuda, paged_logits_sm90>);
+constexpr KernelTable<MqaLogitsArgs> kMqaLogits(
+    "mqa_logits", kMqaLogitsFields, check_mqa_logits,
+    kLogitsKernels<MqaLogitsArgs, prefill_logits_cuda, prefill_logits_sm90>);
 constexpr KernelTable<StoreKeysArgs> kStoreKeys("store_keys", kStoreKeysFields, check_store_keys,
                                                 kStoreKernels);
 
