@@ -6,6 +6,14 @@
 
 namespace samebits {
 
+// How an index is loaded, unless the caller has a way of its own.
+struct PlainRead {
+  template <class T>
+  SAMEBITS_HOST_DEVICE T operator()(const T* address) const {
+    return *address;
+  }
+};
+
 // An int32 or int64 tensor of rank 1 or 2, with any strides. It may be absent.
 struct IndexView {
   const void* data = nullptr;  // null if the tensor is absent; an empty one has nothing to read either
@@ -22,8 +30,10 @@ struct IndexView {
   }
 
   SAMEBITS_HOST_DEVICE explicit operator bool() const { return data != nullptr; }
-  SAMEBITS_HOST_DEVICE int64_t at_offset(int64_t offset) const {
-    return wide ? static_cast<const int64_t*>(data)[offset] : static_cast<const int32_t*>(data)[offset];
+  template <class Read = PlainRead>
+  SAMEBITS_HOST_DEVICE int64_t at_offset(int64_t offset, Read&& read = {}) const {
+    return wide ? read(static_cast<const int64_t*>(data) + offset)
+                : read(static_cast<const int32_t*>(data) + offset);
   }
   SAMEBITS_HOST_DEVICE int64_t operator()(int64_t row) const { return at_offset(row * row_stride); }
   SAMEBITS_HOST_DEVICE int64_t operator()(int64_t row, int64_t column) const {
@@ -91,9 +101,10 @@ struct RowLengths {
   }
 
   // The row's length, clamped to [0, most]. Without lengths it is `most`.
-  SAMEBITS_HOST_DEVICE int64_t operator()(Entry entry, int64_t most) const {
+  template <class Read = PlainRead>
+  SAMEBITS_HOST_DEVICE int64_t operator()(Entry entry, int64_t most, Read&& read = {}) const {
     if (!values) return most;
-    const int64_t length = values.at_offset(entry.offset);
+    const int64_t length = values.at_offset(entry.offset, read);
     return length < entry.later_rows          ? 0
            : length - entry.later_rows > most ? most
                                               : length - entry.later_rows;

@@ -34,11 +34,17 @@ class BlockScan {
       : sums_(sums), warp_(warp), lane_(lane) {}
 
   __device__ __forceinline__ PrefixSum operator()(uint32_t value) {
-    const uint32_t in_warp = warp_prefix_sum(value);
-    if (lane_ == 31) sums_[set_ + warp_] = in_warp;
+    const uint32_t of_warp = __reduce_add_sync(kAllLanes, value);
+    if (lane_ == 0) sums_[set_ + warp_] = of_warp;
     __syncthreads();
-    const uint32_t sum = lane_ < kWarps ? sums_[set_ + lane_] : 0;
     set_ ^= kWarps;
+    return finish(value, sums_[(set_ ^ kWarps) + lane_ % kWarps]);
+  }
+
+  // The part after the barrier, for a caller that has the warps' sums already: lane i has warp i's.
+  __device__ __forceinline__ PrefixSum finish(uint32_t value, uint32_t warp_sum) const {
+    const uint32_t sum = lane_ < kWarps ? warp_sum : 0;
+    const uint32_t in_warp = warp_prefix_sum(value);
     return {in_warp - value + __reduce_add_sync(kAllLanes, lane_ < warp_ ? sum : 0),
             __reduce_add_sync(kAllLanes, sum)};
   }

@@ -36,10 +36,11 @@ class TransferBarrier {
                  : "r"(shared_address(this)), "r"(phase % 2)
                  : "memory");
   }
+  // A plain acquire at the cluster's scope would also empty L1.
   __device__ __forceinline__ void wait_for_peers(uint32_t phase) {
     asm volatile(
-        "{ .reg .pred p; W: mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%0], %1; "
-        "@!p bra W; }"
+        "{ .reg .pred p; W: mbarrier.try_wait.parity.relaxed.cluster.shared::cta.b64 p, [%0], %1; "
+        "@!p bra W; fence.acquire.sync_restrict::shared::cluster.cluster; }"
         :
         : "r"(shared_address(this)), "r"(phase % 2)
         : "memory");
@@ -49,11 +50,12 @@ class TransferBarrier {
   [[maybe_unused]] uint64_t state_;
 };
 
-// Every thread of the cluster calls this between initialising barriers and using them.
-__device__ __forceinline__ void publish_barriers(bool clustered) {
-  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
-  __syncthreads();
-  if (clustered) asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+// Every thread of the cluster calls both, between initialising barriers and sending to another block's.
+__device__ __forceinline__ void publish_barriers() {
+  asm volatile("fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed;" ::: "memory");
+}
+__device__ __forceinline__ void wait_for_published_barriers() {
+  asm volatile("barrier.cluster.wait;" ::: "memory");
 }
 
 // The same place in the shared memory of another block of the cluster.
@@ -78,14 +80,17 @@ __device__ __forceinline__ void send(uint32_t block, uint4* to, uint4 value, Tra
                : "memory");
 }
 
-// Copies from global to shared memory as one whole phase of `barrier`.
+// Copies what will not be read again from global to shared memory, as one whole phase of `barrier`.
 __device__ __forceinline__ void copy_vectors(uint4* to, const uint4* from, uint32_t count,
                                              TransferBarrier& barrier) {
   barrier.expect(count * 16);
-  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
-               :
-               : "r"(shared_address(to)), "l"(from), "r"(count * 16), "r"(shared_address(&barrier))
-               : "memory");
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1], %2, "
+      "[%3], %4;"
+      :
+      : "r"(shared_address(to)), "l"(from), "r"(count * 16), "r"(shared_address(&barrier)),
+        "l"(read_once_policy())
+      : "memory");
 }
 
 __device__ __forceinline__ void prefetch_vectors(const uint4* from, uint32_t count) {

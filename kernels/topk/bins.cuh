@@ -20,6 +20,12 @@ struct alignas(16) CutBin {
   uint32_t members;  // in all blocks
   uint32_t own_members, earlier_members;
   uint32_t earlier_winners;  // in better bins
+
+  // If all members are equal: how many of this block's may win, and the earlier blocks' winners with theirs.
+  __device__ __forceinline__ uint32_t own_ties() const { return minus_or_zero(wanted, earlier_members); }
+  __device__ __forceinline__ uint32_t earlier_winners_if_tied() const {
+    return earlier_winners + min(wanted, earlier_members);
+  }
 };
 
 struct Histogram {
@@ -31,19 +37,24 @@ struct Histogram {
   }
   __device__ __forceinline__ uint32_t* count_of(float code) { return counts + __float_as_uint(code); }
 
+  // In the first kBins threads: the scores before the thread's bin, and with it. Each warp adds up the bins
+  // of the warps before it, which saves a barrier.
+  __device__ __forceinline__ uint2 span_of_own_bin(const Block& block) const {
+    const auto* vectors = reinterpret_cast<const uint4*>(counts);
+    const uint4 a = vectors[block.lane], b = vectors[32 + block.lane];
+    const uint32_t members = counts[block.thread];
+    const uint32_t earlier = (block.lane < 8 * block.warp ? a.x + a.y + a.z + a.w : 0) +
+                             (32 + block.lane < 8 * block.warp ? b.x + b.y + b.z + b.w : 0);
+    const uint32_t through = __reduce_add_sync(kAllLanes, earlier) + warp_prefix_sum(members);
+    return {through - members, through};
+  }
+
   // For a block that has the row to itself. Includes a barrier, after the last read of the counts.
   __device__ __forceinline__ CutBin locate(const Block& block, uint32_t k) {
     if (block.warp < kBins / 32) {
-      // Each warp adds up the bins of the warps before it, which saves a barrier.
-      const auto* vectors = reinterpret_cast<const uint4*>(counts);
-      const uint4 a = vectors[block.lane], b = vectors[32 + block.lane];
-      const uint32_t members = counts[block.thread];
-      const uint32_t earlier = (block.lane < 8 * block.warp ? a.x + a.y + a.z + a.w : 0) +
-                               (32 + block.lane < 8 * block.warp ? b.x + b.y + b.z + b.w : 0);
-      const uint32_t through = __reduce_add_sync(kAllLanes, earlier) + warp_prefix_sum(members);
-      const uint32_t before = through - members;
+      const auto [before, through] = span_of_own_bin(block);
       if (before < k && (k <= through || block.thread == kBins - 1))
-        located = {k <= through ? block.thread : kBins, k - before, members, 0};
+        located = {k <= through ? block.thread : kBins, k - before, through - before, 0};
     }
     __syncthreads();
     const uint4 bin = located;
@@ -54,18 +65,24 @@ struct Histogram {
 struct KeyRange {
   int32_t least, most;
 };
+__device__ __forceinline__ KeyRange no_keys() { return {INT32_MAX, INT32_MIN}; }
 
 // Even steps in value: cheap, and good for ordinary scores. Any two ends are valid, NaN too. A bin begins
 // exactly at `low`, so a run of ties there, such as zeros, is not mixed with the scores just above it.
 class ValueBins {
  public:
   __device__ __forceinline__ ValueBins(float low, float high) : low_(finite(low, -FLT_MAX)) {
-    scale_ = finite(__fdividef(kLow - 1.5f / (kBins - 1), high - low_), FLT_MIN);
+    scale_ = finite((kLow - 1.5f / (kBins - 1)) * rough_reciprocal(high - low_), FLT_MIN);
   }
 
   // Saturation turns NaN into 0.
   __device__ __forceinline__ float code(float score) const {
     return __fmul_rd(__saturatef(__fmaf_rd(low_ - score, scale_, kLow)), code_of(kBins - 1));
+  }
+
+  // About where bin number `bin` begins.
+  __device__ __forceinline__ float score_at(float bin) const {
+    return fmaf(fmaf(bin, -1.f / (kBins - 1), kLow), rough_reciprocal(scale_), low_);
   }
 
  private:

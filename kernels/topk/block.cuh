@@ -1,4 +1,4 @@
-// The thread block that every stage of the GPU selection runs in, and the bit masks that its threads keep.
+// The thread block that every stage of the GPU selection runs in, and small helpers for its threads.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ namespace samebits::selection {
 inline constexpr uint32_t kThreads = 512, kWarps = kThreads / 32;
 
 // Jobs that one warp does for the block. Each is on another scheduler, and the last warps idle most often.
-inline constexpr uint32_t kFetchWarp = 15, kPrefetchWarp = 14, kOutputWarp = 13, kStatisticsWarp = 12;
+inline constexpr uint32_t kDealerWarp = 15, kOutputWarp = 13, kStatisticsWarp = 12;
 
 // Keeps a value in a register. The compiler would otherwise read it again from a slow special register.
 __device__ __forceinline__ uint32_t pinned(uint32_t value) { return __shfl_xor_sync(kAllLanes, value, 0); }
@@ -46,15 +46,23 @@ struct Block {
 
 __device__ __forceinline__ uint32_t minus_or_zero(uint32_t a, uint32_t b) { return a - min(a, b); }
 
-// The lowest `count` bits; all of them from 32 up.
-__device__ __forceinline__ uint32_t low_bits(uint32_t count) { return __funnelshift_lc(kAllLanes, 0, count); }
+// For guesses. Unlike CUDA's own, these are one instruction, as they take subnormals for zero.
+__device__ __forceinline__ float rough_reciprocal(float value) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+__device__ __forceinline__ float rough_root(float value) {
+  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
 
-// The lowest `count` of the set bits.
-__device__ __forceinline__ uint32_t first_set_bits(uint32_t mask, uint32_t count) {
-  if (count == 0) return 0;
+// Visits first, first + stride, ... below `end` two at a time, so that their loads overlap. A last odd one is
+// passed twice.
+template <class Visit>
+__device__ __forceinline__ void for_each_pair(uint32_t first, uint32_t end, uint32_t stride,
+                                              const Visit& visit) {
 #pragma unroll 1
-  for (uint32_t have = __popc(mask); have > count; have--) mask ^= 0x80000000 >> __clz(mask);
-  return mask;
+  for (uint32_t i = first; i < end; i += 2 * stride) visit(i, i + stride < end ? i + stride : i);
 }
 
 // Whether `other` beats each of four keys, a byte each, so that one reduction ranks all four.
@@ -66,18 +74,5 @@ __device__ __forceinline__ uint32_t count_better(const FourKeys& four, Key other
 __device__ __forceinline__ uint32_t byte_of(uint32_t word, uint32_t index) {
   return word >> 8 * index & 0xFF;
 }
-
-// Gathers up to 16 comparisons of floats into a mask. It does so in a float's mantissa, as the integer pipe
-// is half as wide.
-class MaskBuilder {
- public:
-  __device__ __forceinline__ void add(int bit, bool set) { sum_ = fmaf(set ? 1.f : 0.f, 1 << bit, sum_); }
-  __device__ __forceinline__ uint32_t among(uint32_t low_16_bits) const {
-    return __float_as_uint(sum_) & low_16_bits;
-  }
-
- private:
-  float sum_ = 0x1p23f;
-};
 
 }  // namespace samebits::selection

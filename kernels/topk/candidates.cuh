@@ -6,11 +6,6 @@
 
 namespace samebits::selection {
 
-// The bits of four neighbouring scores or places.
-struct alignas(16) Four {
-  uint32_t at[4];
-};
-
 // A thread's share of a source. Scores past the source's end are -inf.
 template <uint32_t kMostFours>
 struct Run {
@@ -20,8 +15,8 @@ struct Run {
   uint32_t first;
   uint32_t real;  // a mask of the scores that exist
 
-  __device__ __forceinline__ Run(const Block& block, uint32_t count, uint32_t run_length)
-      : length(run_length),
+  __device__ __forceinline__ Run(const Block& block, uint32_t count)
+      : length(4 * ceil_div(count, 4 * kThreads)),
         first(block.thread * length),
         real(low_bits(min(minus_or_zero(count, first), length))) {}
 
@@ -41,7 +36,7 @@ struct Run {
 class Candidates {
  public:
   using OwnRun = Run<3>;
-  static constexpr uint32_t kCapacity = 5376;
+  static constexpr uint32_t kCapacity = 5112;
   static constexpr uint32_t kSlots = kCapacity + 8 + OwnRun::kLongest;  // with a row's tail, and the padding
   static constexpr uint32_t kLargestK = 4608;  // dropping the losers must free a useful share
   static_assert(kCapacity % OwnRun::kLongest == 0, "full candidates need no padding");
@@ -63,9 +58,7 @@ class Candidates {
     if (block.thread < OwnRun::kLongest) storage.scores[count + block.thread] = Float32Scores::kMinusInfinity;
   }
 
-  __device__ __forceinline__ OwnRun run(const Block& block) const {
-    return {block, count, 4 * ceil_div(count, 4 * kThreads)};
-  }
+  __device__ __forceinline__ OwnRun run(const Block& block) const { return {block, count}; }
   __device__ __forceinline__ float score(uint32_t index) const {
     return __uint_as_float(storage.scores[index]);
   }
@@ -77,7 +70,7 @@ class Candidates {
   }
 };
 
-// A whole row that is too short to be worth filtering.
+// A row or a slice that is too short to be worth filtering.
 class ShortRow {
  public:
   using OwnRun = Run<4>;
@@ -91,7 +84,7 @@ class ShortRow {
   };
 
   Storage& storage;
-  uint32_t count;
+  uint32_t count, first_place;
 
   // Reads score by score, which suits any alignment and either direction.
   template <class Format>
@@ -99,10 +92,12 @@ class ShortRow {
     const auto* from = row.scores + row.position_of(block.thread);
     const auto left = static_cast<int32_t>(row.length - block.thread);
     Loads loads;
-    const auto load = [&](int stride) {
 #pragma unroll
-      for (int i = 0; i < int{OwnRun::kLongest}; i++)
-        loads.bits[i] = i * int{kThreads} < left ? from[i * stride] : Format::kMinusInfinity;
+    for (uint32_t& bits : loads.bits) bits = Format::kMinusInfinity;
+    const auto load = [&](int stride) {
+      for_each_load(row.length, [&](int i) {
+        if (i * int{kThreads} < left) loads.bits[i] = from[i * stride];
+      });
     };
     if (row.backwards)  // with a constant stride, all loads share one address register
       load(-int{kThreads});
@@ -113,12 +108,12 @@ class ShortRow {
   // A barrier must follow.
   template <class Format>
   __device__ __forceinline__ void store(const Block& block, const Loads& loads) {
-#pragma unroll
-    for (uint32_t i = 0; i < OwnRun::kLongest; i++)
+    for_each_load(count, [&](int i) {
       storage.scores[slot_of(block.thread) + i * kThreads] = __float_as_uint(widen<Format>(loads.bits[i]));
+    });
   }
 
-  __device__ __forceinline__ OwnRun run(const Block& block) const { return {block, count, OwnRun::kLongest}; }
+  __device__ __forceinline__ OwnRun run(const Block& block) const { return {block, count}; }
   __device__ __forceinline__ float score(uint32_t index) const {
     return __uint_as_float(storage.scores[slot_of(index)]);
   }
@@ -126,11 +121,22 @@ class ShortRow {
     return *reinterpret_cast<const Four*>(storage.scores + slot_of(index));
   }
   __device__ __forceinline__ Four places(uint32_t index) const {
-    return {{index, index + 1, index + 2, index + 3}};
+    const uint32_t place = first_place + index;
+    return {{place, place + 1, place + 2, place + 3}};
   }
 
  private:
-  // Runs of 16 would otherwise meet in the same banks.
+  // As many as a run has scores.
+  template <class Visit>
+  __device__ __forceinline__ static void for_each_load(uint32_t count, const Visit& visit) {
+#pragma unroll
+    for (uint32_t i = 0; i < OwnRun::kLongest; i++) {
+      if (i > 0 && i % 4 == 0 && i * kThreads >= count) break;
+      visit(static_cast<int>(i));
+    }
+  }
+
+  // Runs of 8 or 16 would otherwise meet in the same banks.
   __device__ __forceinline__ static uint32_t slot_of(uint32_t index) { return index ^ (index >> 3 & 12); }
 };
 

@@ -10,12 +10,13 @@
 namespace samebits::selection {
 namespace {
 
-// One tile is in shared memory, and the next on its way to L2.
-using Tiles = CopiedTiles<1>;
-
 template <class Format>
 struct Shared {
-  Selector<Tiles, Alone>::Storage selector;
+  union {
+    alignas(128) CopiedTiles::Buffers tiles;
+    uint32_t places[Candidates::kLargestK];
+  };
+  typename Selector<Format, CopiedTiles, Alone>::Storage selector;
   Block::Storage block;
   typename WinnerWriter<Format>::Storage writer;
 };
@@ -44,9 +45,10 @@ __global__ void __launch_bounds__(kThreads, 2)
   Block block(shared.block);
   const int64_t row_index = grid_row + blockIdx.x;
   const ScoreWindow<Format> window = rows.window<Format>(row_index);
-  Tiles tiles(block, shared.selector.tiles, {false, true});
+  CopiedTiles tiles(block, shared.tiles);
   Alone team;
-  Selector<Tiles, Alone> selector(block, shared.selector, tiles, team);
+  Selector<Format, CopiedTiles, Alone> selector(block, shared.selector, shared.places, tiles, team,
+                                                rows.highest_wins);
 
   OrderedRow<Format> row = {window.scores, warp_uniform(window.length), rows.highest_wins};
   const uint32_t part = blockIdx.y, part_count = parts.count_for(row.length);
@@ -71,8 +73,11 @@ __global__ void __launch_bounds__(kThreads, 2)
     if (!partial) return writer.aim_at_row(row_index, window.length);
     writer.aim_at({parts.positions + stored, static_cast<Bits*>(parts.scores) + stored, {}, {}, {}, 0, 0});
   };
-  const Winners winners = selector.select(row, rows.k, aim);
-  uint32_t* found = shared.selector.winners;
+  const OpenGate<decltype(aim)> gate = {aim};
+  __syncthreads();
+  Winners winners = {};
+  selector.select(row, rows.k, gate, winners);
+  uint32_t* found = shared.places;
   if (parts.merging) {  // a loop of its own, so that the loads overlap
 #pragma unroll 4
     for (uint32_t i = block.thread; i < winners.count; i += kThreads)

@@ -1,10 +1,9 @@
 // topk for a k whose candidates do not fit in shared memory. A block reads its row several times, usually
 // three: for a histogram, to gather the bin of the k-th score, and to emit the winners.
 #include "topk/cuda.hpp"
-#include "topk/cut.cuh"
 #include "topk/grid.cuh"
+#include "topk/group_ranks.cuh"
 #include "topk/output.cuh"
-#include "topk/sample.cuh"
 
 namespace samebits::selection {
 namespace {
@@ -17,17 +16,10 @@ struct Shared {
   uint32_t list[kChunk];  // the members of a bin, and later the winners of a chunk
   uint32_t gathered;
   Histogram histogram;
-  Sample::Storage sample;
+  GroupRanks::Storage groups;
   Block::Storage block;
   typename WinnerWriter<Format>::Storage writer;
 };
-
-// The scores from place `begin` on, as a short row.
-template <class Format>
-__device__ __forceinline__ OrderedRow<Format> chunk_of(const OrderedRow<Format>& row, uint32_t begin) {
-  const uint32_t length = min(row.length - begin, kChunk);
-  return {row.scores + (row.backwards ? row.length - begin - length : begin), length, row.backwards};
-}
 
 // Ends with a barrier.
 template <class Format, class Visit>
@@ -35,7 +27,7 @@ __device__ __forceinline__ void for_each_score(const Block& block, const Ordered
                                                const Visit& visit) {
 #pragma unroll 1
   for (uint32_t begin = 0; begin < row.length; begin += kChunk) {
-    const OrderedRow<Format> chunk = chunk_of(OrderedRow<Format>{row.scores, row.length, false}, begin);
+    const OrderedRow<Format> chunk = OrderedRow<Format>{row.scores, row.length, false}.part(begin, kChunk);
     const ShortRow::Loads loads = ShortRow::start_loads(block, chunk);
 #pragma unroll
     for (uint32_t i = 0; i < kChunk / kThreads; i++)
@@ -96,15 +88,17 @@ __device__ __forceinline__ void write_winners(Block& block, Shared<Format>& shar
   uint32_t written = 0;
 #pragma unroll 1
   for (uint32_t begin = 0; begin < row.length; begin += kChunk) {
-    const OrderedRow<Format> part = chunk_of(row, begin);
-    ShortRow chunk = {shared.chunk, part.length};
+    const OrderedRow<Format> part = row.part(begin, kChunk);
+    ShortRow chunk = {shared.chunk, part.length, begin};
     chunk.store<Format>(block, ShortRow::start_loads(block, part));
     __syncthreads();
     uint32_t mask = passing(block, chunk, Threshold::above(last.key));
     if (last.ties > 0)
       mask |= first_ties(block, passing(block, chunk, Threshold::at_least(last.key)) ^ mask, last.ties);
-    const Winners winners = {emit(block, chunk, mask, shared.list), written};
-    writer.write(row.scores, winners, [&](uint32_t i) { return row.position_of(begin + shared.list[i]); });
+    const PrefixSum sum = block.scan(__popc(mask));
+    emit(block, chunk, mask, sum.before, shared.list);
+    const Winners winners = {sum.total, written};
+    writer.write(row.scores, winners, [&](uint32_t i) { return row.position_of(shared.list[i]); });
     written += winners.count;
   }
 }
@@ -119,18 +113,14 @@ __global__ void __launch_bounds__(kThreads, 2)
   const OrderedRow<Format> row = {window.scores, window.length, rows.highest_wins};
   if (row.length <= rows.k) return write_whole_row(block, rows.output<Format>(row_index), row, rows.k);
 
-  Sample sample(block, shared.sample);
-  sample.draw(row, rows.k, Sample::kLargestGroup);
-  sample.plan(row.length, rows.k);
+  Sample<Format> sample(block);
+  sample.aim(block, row);
+  sample.start_load();
   const WinnerWriter<Format> writer(block, shared.writer, rows);
   writer.aim_at_row(row_index, row.length);
   shared.histogram.clear(block);
   if (block.thread == 0) shared.gathered = 0;
-  sample.publish<Format>();
-  __syncthreads();
-  sample.rank();
-  __syncthreads();
-  const Estimate estimate = sample.estimate();
+  const Guess estimate = GroupRanks(block, shared.groups, row.length, rows.k).guess_from(sample);
   const KeyRange guess = {key_of(estimate.low), max(key_of(estimate.low), key_of(estimate.high))};
   write_winners(block, shared, writer, row, find_last_winner(block, shared, row, rows.k, guess));
 }

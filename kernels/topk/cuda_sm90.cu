@@ -1,141 +1,142 @@
-// topk on Hopper: a cluster shares a row, with as many of its blocks as the row's real length can use.
+// topk on Hopper: the blocks of a cluster share its rows.
+#include "cuda/cluster_room.cuh"
 #include "topk/cuda.hpp"
+#include "topk/dealer_sm90.cuh"
 #include "topk/grid.cuh"
+#include "topk/layout_sm90.hpp"
 #include "topk/output.cuh"
 #include "topk/select.cuh"
 #include "topk/team_sm90.cuh"
+#include "topk/tiles_sm90.cuh"
 
 namespace samebits::selection {
 namespace {
 
-// Like CopiedTiles<2>, but one thread hands whole tiles to the copy engine.
-class BulkTiles {
- public:
-  static constexpr int kDepth = 2;
-  using Buffers = uint4[kDepth][kTileVectors];
-  using Barriers = TransferBarrier[kDepth];
+template <class Format>
+using Tiles = BulkTiles<kStepScores / kThreads * sizeof(typename Format::Bits) / sizeof(uint4)>;
 
-  const Pace pace;
-
-  // publish_barriers() must follow.
-  __device__ __forceinline__ BulkTiles(const Block& block, Buffers& buffers, Barriers& barriers, Pace chosen)
-      : pace(chosen), warp_(block.warp), buffers_(buffers), barriers_(barriers) {
-    if (block.thread != 0) return;
-    for (TransferBarrier& barrier : barriers) barrier.init();
-  }
-
-  __device__ __forceinline__ void fetch(int ahead, const Tile& tile) {
-    const uint32_t slot = (current_ + ahead) % kDepth;
-    if (warp_ == kFetchWarp && elect_one_lane())
-      copy_vectors(buffers_[slot] + tile.offset(), tile.from, tile.count, barriers_[slot]);
-  }
-  __device__ __forceinline__ void prefetch(const Tile& tile) const {
-    if (warp_ == kPrefetchWarp && elect_one_lane()) prefetch_vectors(tile.from, tile.count);
-  }
-  __device__ __forceinline__ const uint4* wait(bool /*all_in_flight*/) {
-    barriers_[current_ % kDepth].wait_for_copy(current_ / kDepth);
-    return buffers_[current_ % kDepth];
-  }
-  __device__ __forceinline__ void advance() { current_++; }
-  __device__ __forceinline__ void release() const { __syncthreads(); }
-
- private:
-  uint32_t warp_;
-  Buffers& buffers_;
-  Barriers& barriers_;
-  uint32_t current_ = 0;
-};
-
+// The tiles' buffers follow it.
 template <class Format>
 struct Shared {
-  Selector<BulkTiles, ClusterTeam>::Storage selector;
-  BulkTiles::Barriers tile_barriers;
+  typename Selector<Format, Tiles<Format>, ClusterTeam>::Storage selector;
+  typename Tiles<Format>::Barriers tile_barriers;
   Block::Storage block;
   typename WinnerWriter<Format>::Storage writer;
+  Dealer::Storage dealer;
   ClusterTeam::Storage team;  // last, as a launch cuts it short
+
+  static constexpr uint32_t bytes_for(uint32_t cluster) {
+    return round_up<uint32_t>(sizeof(Shared) - ClusterTeam::unused_bytes(cluster), 128);
+  }
 };
-constexpr size_t kHalfMultiprocessor = 113 * 1024;  // the most shared memory with which two blocks fit
-static_assert(sizeof(Shared<Float32Scores>) - ClusterTeam::unused_bytes(2) <= kHalfMultiprocessor);
+constexpr uint32_t kHalfMultiprocessor = 113 * 1024;  // the most shared memory with which two blocks fit
+static_assert(Shared<Float32Scores>::bytes_for(kLargestSharingCluster) + kBufferBytes <= kHalfMultiprocessor);
 
-constexpr uint32_t kSliceShift = 13;  // a team does not grow once its slices are down to 2^13 scores
-
-// Depends on shapes only.
 struct Layout {
-  uint32_t cluster_shift;  // log2 of the blocks per row
-  uint32_t head_vectors;   // of a row, for each of its blocks to prefetch before the length is known
+  Deal deal;
   Pace pace;
-  bool exclusive;  // one block per multiprocessor, so that the next kernel's cannot slow it down
+  uint32_t buffers;  // where they begin in shared memory
 };
+
+// Holds a block back until the previous kernel has ended, and then checks that its job is still right.
+template <class Format>
+struct Gate {
+  const WinnerWriter<Format>& writer;
+  int64_t row;
+  uint32_t length, k;
+  Watch watch;
+
+  __device__ __forceinline__ void open() {
+    // k is not 0. Without a loop the assembler moves the wait up, ahead of all the preparation.
+    asm volatile("{ .reg .pred p; setp.eq.u32 p, %0, 0; W: griddepcontrol.wait; @p bra.uni W; }" ::"r"(k)
+                 : "memory");
+    let_next_kernel_start();
+    watch.read_again();
+  }
+  __device__ __forceinline__ void meanwhile() const { writer.aim_at_row(row, length); }
+  __device__ __forceinline__ bool pass() const {
+    return __builtin_expect(__syncthreads_or(watch.has_changed()) == 0, 1);
+  }
+};
+
+// Returns false, with nothing written, if the job was dealt on a length or start that has since changed.
+template <class Format>
+__device__ __forceinline__ bool try_job(Block& block, Shared<Format>& shared, const TopkRows& rows,
+                                        const Layout& layout, uint32_t& tile_phases, bool first_try) {
+  auto* buffers = reinterpret_cast<uint4*>(reinterpret_cast<char*>(&shared) + layout.buffers);
+  auto* places = reinterpret_cast<uint32_t*>(buffers);
+  Tiles<Format> tiles(block, buffers, shared.tile_barriers, layout.pace, tile_phases);
+  ClusterTeam team(block, shared.team);
+  const bool clustered = layout.deal.blocks > 1;
+  if (first_try && clustered) {
+    team.init_barriers();
+    publish_barriers();
+  }
+  if (block.warp == kDealerWarp) Dealer(block.lane, rows, layout.deal).deal(shared.dealer);
+  if (first_try) tiles.init_barriers();
+  Selector<Format, Tiles<Format>, ClusterTeam> selector(block, shared.selector, places, tiles, team,
+                                                        rows.highest_wins);
+  if (first_try && clustered) wait_for_published_barriers();
+  __syncthreads();
+
+  const Job job = shared.dealer.job;
+  const int64_t row_index = layout.deal.first_row + job.row;
+  const OrderedRow<Format> row = {rows.scores_from<Format>(row_index, job.window.start),
+                                  warp_uniform(job.window.length), rows.highest_wins};
+  team.join(warp_uniform(job.first_block), warp_uniform(job.blocks), warp_uniform(job.rank));
+  const WinnerWriter<Format> writer(block, shared.writer, rows);
+  Gate<Format> gate = {writer, row_index, row.length, rows.k,
+                       Watch(block.warp == 0 ? shared.dealer.watched[block.lane] : WatchedWord{})};
+  if (__builtin_expect(row.length <= rows.k, 0)) {
+    gate.open();
+    if (!gate.pass()) return false;
+    if (team.size > 0) write_whole_row(block, rows.output<Format>(row_index), row, rows.k);
+    return true;
+  }
+  Winners winners = {};
+  if (!selector.select(row, rows.k, gate, winners)) return false;
+  writer.write(row.scores, winners, [&](uint32_t i) { return row.position_of(places[i]); });
+  return true;
+}
 
 template <class Format>
 __global__ void __launch_bounds__(kThreads, 2)
-    topk_kernel(const __grid_constant__ TopkRows rows, const Layout layout, const int64_t grid_row) {
+    topk_kernel(const __grid_constant__ TopkRows rows, const __grid_constant__ Layout layout) {
   auto& shared = dynamic_shared<Shared<Format>>();
   Block block(shared.block);
-  BulkTiles tiles(block, shared.selector.tiles, shared.tile_barriers, layout.pace);
-  ClusterTeam team(block, shared.team);
-  Selector<BulkTiles, ClusterTeam> selector(block, shared.selector, tiles, team);
-  team.rank = warp_uniform(blockIdx.x & low_bits(layout.cluster_shift));
-  const int64_t row_index = grid_row + warp_uniform(blockIdx.x >> layout.cluster_shift);
-  const RowAddresses<Format> addresses = rows.locate<Format>(row_index);
-  publish_barriers(layout.cluster_shift > 0);
-
-  if (block.warp == kPrefetchWarp && layout.head_vectors > 0) {
-    const uintptr_t aligned = round_up(reinterpret_cast<uintptr_t>(addresses.scores), uintptr_t{16});
-    const uint4* head = reinterpret_cast<const uint4*>(aligned) + team.rank * layout.head_vectors;
-    if (elect_one_lane()) {
-      wait_for_previous_kernel();
-      prefetch_vectors(head, layout.head_vectors);
-    }
-  }
-  wait_for_previous_kernel();
-  const ScoreWindow<Format> window = rows.window(addresses);
-  let_next_kernel_start();
-  const OrderedRow<Format> row = {addresses.scores + warp_uniform(window.start), warp_uniform(window.length),
-                                  rows.highest_wins};
-  if (row.length > ShortRow::kLongest)
-    team.shift = min(layout.cluster_shift, 32 - kSliceShift - __clz(row.length - 1));
-  if (team.rank >= team.size()) return;
-  if (__builtin_expect(row.length <= rows.k, 0))
-    return write_whole_row(block, rows.output<Format>(row_index), row, rows.k);
-
-  const WinnerWriter<Format> writer(block, shared.writer, rows);
-  const Winners winners = selector.select(row, rows.k, [&] { writer.aim_at_row(row_index, row.length); });
-  writer.write(row.scores, winners, [&](uint32_t i) { return row.position_of(shared.selector.winners[i]); });
+  uint32_t tile_phases = 0;
+#pragma unroll 1
+  for (bool first_try = true; !try_job<Format>(block, shared, rows, layout, tile_phases, first_try);)
+    first_try = false;
 }
 
-// How many blocks can each have a multiprocessor. A cluster cannot span the GPU's groups of them, so larger
-// ones leave more over.
-int64_t room_for_blocks(uint32_t cluster_shift, int multiprocessors) {
-  return cluster_shift <= 1   ? multiprocessors
-         : cluster_shift <= 3 ? multiprocessors * 3 / 4
-                              : multiprocessors / 2;
+template <class Format>
+Spread spread_for(uint32_t rows, uint32_t width, int gpu_index) {
+  constexpr uint32_t kExclusiveBytes = Shared<Format>::bytes_for(kLargestCluster) + 2 * kBufferBytes;
+  return choose_spread(rows, width, [=](uint32_t blocks) {
+    return room_for_clusters<topk_kernel<Format>>(blocks, kThreads, kExclusiveBytes, gpu_index);
+  });
 }
 
-Layout choose_layout(const TopkArgs& args, int multiprocessors) {
-  const int64_t rows = args.scores.shape[0], width = args.scores.shape[1];
-  uint32_t shift = 0;
-  while (2u << shift <= ClusterTeam::kLargest && int64_t{1} << (kSliceShift + shift) < width &&
-         rows << (shift + 1) <= room_for_blocks(shift + 1, multiprocessors))
-    shift++;
-  // Whole vectors inside the row, at any alignment.
-  const int64_t head_bytes = std::min<int64_t>(width, rows <= 32 ? 8192 : 4096) * bytes_of(args.scores.dtype);
-  const int64_t head_vectors = present(args.starts) ? 0 : std::max<int64_t>(head_bytes / 16 - 1, 0);
-  const int64_t blocks = rows << shift;
-  const bool spare_bandwidth = blocks <= multiprocessors / 2;
-  return {shift,
-          static_cast<uint32_t>(head_vectors >> shift),
-          {!spare_bandwidth, spare_bandwidth},
-          blocks <= multiprocessors};
+template <class Format>
+void launch_rows(const TopkRows& rows, int64_t first_row, uint32_t count, Spread spread,
+                 const Resources& resources) {
+  const uint32_t buffer_bytes = spread.exclusive ? 2 * kBufferBytes : kBufferBytes;
+  const bool spare_bandwidth =
+      spread.clusters * spread.blocks <= static_cast<uint32_t>(resources.multiprocessors);
+  const Layout layout = {{first_row, count, spread.clusters, spread.blocks},
+                         {buffer_bytes / Tiles<Format>::kStepBytes, spare_bandwidth && !spread.exclusive},
+                         Shared<Format>::bytes_for(spread.blocks)};
+  launch<topk_kernel<Format>>(
+      {layout.deal.grid(), kThreads, layout.buffers + buffer_bytes, spread.blocks, true}, resources, rows,
+      layout);
 }
 
-void launch_topk(const TopkArgs& args, const Layout& layout, const Resources& resources) {
-  const uint32_t cluster = 1u << layout.cluster_shift;
+void launch_topk(const TopkArgs& args, const Resources& resources) {
+  const TopkRows rows(args);
   for_each_grid(args, [&]<class Format>(Format, int64_t first_row, uint32_t count) {
-    const size_t needed = sizeof(Shared<Format>) - ClusterTeam::unused_bytes(cluster);
-    const size_t shared_bytes = std::max(needed, layout.exclusive ? kHalfMultiprocessor + 1024 : 0);
-    launch<topk_kernel<Format>>({count * cluster, kThreads, shared_bytes, cluster, true}, resources,
-                                TopkRows(args), layout, first_row);
+    launch_rows<Format>(rows, first_row, count, spread_for<Format>(count, rows.width, resources.gpu_index),
+                        resources);
   });
 }
 
@@ -146,7 +147,7 @@ namespace samebits {
 
 void topk_cuda_sm90(const TopkArgs& args, const Resources& resources) {
   if (args.k > selection::Candidates::kLargestK) return topk_cuda_large_k(args, resources);
-  selection::launch_topk(args, selection::choose_layout(args, resources.multiprocessors), resources);
+  selection::launch_topk(args, resources);
 }
 
 }  // namespace samebits

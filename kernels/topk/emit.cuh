@@ -15,37 +15,40 @@ struct Winners {
 template <class OwnRun, class FourAt>
 __device__ __forceinline__ void pack_winners(const OwnRun& run, uint32_t winners, uint32_t* to,
                                              const FourAt& four_at) {
+  uint32_t address = shared_address(to);
   run.for_each_four([&](uint32_t offset) {
     const Four items = four_at(offset);
 #pragma unroll
-    for (uint32_t i = 0; i < 4; i++)
-      if (winners >> (offset + i) & 1) *to++ = items.at[i];
+    for (uint32_t i = 0; i < 4; i++) {
+      const bool wins = (winners & 1u << (offset + i)) != 0;
+      store_shared_if(wins, address, items.at[i]);
+      address += wins ? 4 : 0;
+    }
   });
 }
 
-// Lists the winners' places in `places`, for the whole block to write out, and returns their number.
+// Lists the winners' places in `places`, for the whole block to write out. `before` counts those of the
+// earlier threads.
 template <class Source>
-__device__ __forceinline__ uint32_t emit(Block& block, const Source& source, uint32_t winners,
-                                         uint32_t* places) {
+__device__ __forceinline__ void emit(const Block& block, const Source& source, uint32_t winners,
+                                     uint32_t before, uint32_t* places) {
   const auto run = source.run(block);
-  const PrefixSum sum = block.scan(__popc(winners));
-  pack_winners(run, winners, places + sum.before,
+  pack_winners(run, winners, places + before,
                [&](uint32_t offset) { return source.places(run.first + offset); });
   __syncthreads();
-  return sum.total;
 }
 
 // Makes room among the candidates by keeping the winners only.
-__device__ __forceinline__ void drop_losers(Block& block, Candidates& candidates, uint32_t winners) {
+__device__ __forceinline__ void drop_losers(const Block& block, Candidates& candidates, uint32_t winners,
+                                            uint32_t before) {
   const Candidates::OwnRun run = candidates.run(block);
-  const PrefixSum sum = block.scan(__popc(winners));
   const auto pack_in_place = [&](uint32_t* items) {
-    Four held[Candidates::OwnRun::kLongest / 4];
+    Four held[Candidates::OwnRun::kLongest / 4] = {};
     run.for_each_four([&](uint32_t offset) {
       held[offset / 4] = *reinterpret_cast<const Four*>(items + run.first + offset);
     });
     __syncthreads();
-    pack_winners(run, winners, items + sum.before, [&](uint32_t offset) { return held[offset / 4]; });
+    pack_winners(run, winners, items + before, [&](uint32_t offset) { return held[offset / 4]; });
   };
   pack_in_place(candidates.storage.scores);
   pack_in_place(candidates.storage.places);

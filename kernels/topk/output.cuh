@@ -44,11 +44,11 @@ class WinnerWriter {
                                         const PositionAt& position_at) const {
     const uint32_t step = rows_.highest_wins ? -1 : 1;
     const uint32_t origin = rows_.highest_wins ? rows_.k - 1 - winners.first_entry : winners.first_entry;
-    if (uint32_t* indices = storage_.indices; indices != nullptr) {
-      const uint32_t offset = storage_.offset;
-#pragma unroll 1
-      for (uint32_t i = block_.thread; i < winners.count; i += kThreads)
-        in_global_memory(indices)[origin + step * i] = position_at(i) + offset;
+    if (storage_.indices != nullptr) {
+      if (rows_.highest_wins)  // with a constant step, a batch shares one address register
+        store_indices<-1>(origin, winners.count, position_at);
+      else
+        store_indices<1>(origin, winners.count, position_at);
     }
     if (!storage_.values && !storage_.has_slots()) return;
 
@@ -75,6 +75,26 @@ class WinnerWriter {
     uint32_t positions[kBatch], entries[kBatch];
     bool real[kBatch];
   };
+
+  template <int kStep, class PositionAt>
+  __device__ __forceinline__ void store_indices(uint32_t origin, uint32_t count,
+                                                const PositionAt& position_at) const {
+    uint32_t* to = in_global_memory(storage_.indices) + origin;
+    const uint32_t offset = storage_.offset;
+#pragma unroll 1
+    for (auto base = static_cast<int32_t>(block_.thread); base < static_cast<int32_t>(count);
+         base += kBatch * kThreads) {
+      const int32_t left = static_cast<int32_t>(count) - base;
+      uint32_t positions[kBatch];
+#pragma unroll
+      for (int32_t i = 0; i < int32_t{kBatch}; i++)
+        positions[i] = i * int32_t{kThreads} < left ? position_at(base + i * kThreads) : 0;
+#pragma unroll
+      for (int32_t i = 0; i < int32_t{kBatch}; i++)
+        if (i * int32_t{kThreads} < left)
+          (to + kStep * base)[kStep * i * int32_t{kThreads}] = positions[i] + offset;
+    }
+  }
 
   __device__ __forceinline__ static void store_values(const RowOutput<Format>& output, const Batch& batch,
                                                       const typename Format::Bits* scores) {

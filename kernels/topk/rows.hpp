@@ -91,19 +91,19 @@ struct SlotTable {
   }
 };
 
-// What can be known of a row before any tensor is read.
-template <class Format>
-struct RowAddresses {
-  const typename Format::Bits* scores;
+struct WindowEntries {
   RowLengths::Entry length;
-  int64_t start;  // an offset into `starts`
+  int64_t start;
+};
+
+struct Window {
+  uint32_t start, length;
 };
 
 // The scores that a row selects from. Positions count from `scores`.
 template <class Format>
 struct ScoreWindow {
   const typename Format::Bits* scores;
-  uint32_t start;  // the column of position 0
   uint32_t length;
 };
 
@@ -164,19 +164,21 @@ struct TopkRows {
         lengths(args.lengths, count, std::max<int64_t>(args.next_n, 1)),
         table(args) {}
 
-  template <class Format>
-  SAMEBITS_HOST_DEVICE RowAddresses<Format> locate(int64_t row) const {
-    return {scores.row<const typename Format::Bits>(row), lengths.locate(row), row * starts.row_stride};
+  template <class Read = PlainRead>
+  SAMEBITS_HOST_DEVICE Window read_window(int64_t row, Read&& read = {}) const {
+    const auto length = static_cast<uint32_t>(lengths(lengths.locate(row), width, read));
+    const auto start =
+        static_cast<uint32_t>(starts ? clamp_to(starts.at_offset(row * starts.row_stride, read), width) : 0);
+    return {start, length < width - start ? length : width - start};
   }
   template <class Format>
-  SAMEBITS_HOST_DEVICE ScoreWindow<Format> window(const RowAddresses<Format>& row) const {
-    const auto length = static_cast<uint32_t>(lengths(row.length, width));
-    const auto start = static_cast<uint32_t>(starts ? clamp_to(starts.at_offset(row.start), width) : 0);
-    return {row.scores + start, start, length < width - start ? length : width - start};
+  SAMEBITS_HOST_DEVICE const typename Format::Bits* scores_from(int64_t row, uint32_t column) const {
+    return static_cast<const typename Format::Bits*>(scores.data) + row * scores.stride + column;
   }
   template <class Format>
   SAMEBITS_HOST_DEVICE ScoreWindow<Format> window(int64_t row) const {
-    return window(locate<Format>(row));
+    const Window window = read_window(row);
+    return {scores_from<Format>(row, window.start), window.length};
   }
 
   // The result refers to this object.

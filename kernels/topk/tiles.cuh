@@ -1,4 +1,5 @@
-// How the filter's tiles come into shared memory.
+// How the filter's tiles come into shared memory. Each warp fetches the tiles that it will read, so that none
+// waits for another to free a buffer.
 #pragma once
 
 #include "cuda/pipeline.cuh"
@@ -6,68 +7,50 @@
 
 namespace samebits::selection {
 
-// A slice is read in tiles of 16-byte vectors, of which each thread takes a few neighbours.
-inline constexpr int32_t kThreadVectors = 4, kTileVectors = kThreads * kThreadVectors;
-
-// A tile keeps its memory order. If it is read backwards, a partial one ends where its buffer does.
+// A warp's 16-byte vectors for one step. A tile keeps its memory order, and begins at `offset` in its buffer.
 struct Tile {
   const uint4* from;
-  int32_t count;
-  bool backwards;
-
-  __device__ __forceinline__ int32_t offset() const { return backwards ? kTileVectors - count : 0; }
+  int32_t count, offset;
 };
 
 struct Pace {
-  bool sample_first;  // only one tile starts before the sample has come, which would queue behind more
-  bool look_ahead;    // as many tiles again are prefetched to L2
+  uint32_t depth;   // buffers for each warp
+  bool look_ahead;  // when a tile comes, the first that has no buffer yet is prefetched to L2
 };
 
-// Holds kDepth tiles. The whole block calls each function, but a warp copies just the part that it will read,
-// so none needs a barrier.
-template <int Depth>
 class CopiedTiles {
  public:
-  static constexpr int kDepth = Depth;
-  using Buffers = uint4[kDepth][kTileVectors];
+  static constexpr int32_t kThreadVectors = 4;
+  static constexpr uint32_t kEarlyWarps = kWarps;  // whose first tiles do not wait for the sample
+  using Buffers = uint4[kThreads * kThreadVectors];
 
-  const Pace pace;
+  static constexpr Pace pace = {1, true};
 
-  __device__ __forceinline__ CopiedTiles(const Block& block, Buffers& buffers, Pace chosen)
-      : pace(chosen), block_(block), buffers_(buffers) {}
+  __device__ __forceinline__ CopiedTiles(const Block& block, Buffers& buffers)
+      : lane_(static_cast<int32_t>(block.lane)), own_(buffers + block.warp * 32 * kThreadVectors) {}
 
-  // Starts the tile that is `ahead` after the current one.
-  __device__ __forceinline__ void fetch(int ahead, const Tile& tile) {
-    const uint32_t part = tile.backwards ? kWarps - 1 - block_.warp : block_.warp;
-    const auto slot = static_cast<int32_t>(part * 32 * kThreadVectors + block_.lane);
-    const int32_t vector = slot - tile.offset();
+  __device__ __forceinline__ void fetch(uint32_t /*buffer*/, const Tile& tile) {
+    const int32_t vector = lane_ - tile.offset;
 #pragma unroll
     for (int32_t i = 0; i < 32 * kThreadVectors; i += 32)
-      copy_async<16>(buffers_[(current_ + ahead) % kDepth] + slot + i, tile.from + vector + i,
+      copy_async<16>(own_ + lane_ + i, tile.from + vector + i,
                      static_cast<uint32_t>(vector + i) < static_cast<uint32_t>(tile.count));
     commit_copies();
   }
   __device__ __forceinline__ void prefetch(const Tile& tile) const {
-    const auto vector = static_cast<int32_t>(block_.thread) * kThreadVectors;
-    if (vector < tile.count) prefetch_to_l2(tile.from + vector);
+    if (lane_ * kThreadVectors < tile.count) prefetch_to_l2(tile.from + lane_ * kThreadVectors);
   }
-  // The current tile's buffer, once this thread's part has come.
-  __device__ __forceinline__ const uint4* wait(bool all_in_flight) const {
-    if (kDepth > 1 && all_in_flight)
-      wait_for_copies<kDepth - 1>();
-    else
-      wait_for_copies<0>();
+  __device__ __forceinline__ const uint4* data(uint32_t /*buffer*/) const { return own_; }
+  // A fetch is followed by any number of waits, and then by one release.
+  __device__ __forceinline__ void wait(uint32_t /*buffer*/) const {
+    wait_for_copies<0>();
     __syncwarp();
-    return buffers_[current_ % kDepth];
   }
-  __device__ __forceinline__ void advance() { current_++; }
-  // Frees the previous tile's buffer for a fetch.
-  __device__ __forceinline__ void release() const { __syncwarp(); }
+  __device__ __forceinline__ void release(uint32_t /*buffer*/) const { __syncwarp(); }
 
  private:
-  const Block& block_;
-  Buffers& buffers_;
-  uint32_t current_ = 0;
+  int32_t lane_;
+  uint4* own_;
 };
 
 }  // namespace samebits::selection

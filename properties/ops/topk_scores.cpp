@@ -21,7 +21,8 @@ enum Pattern {
   kLowest,
   kBits,
   kIndexer,
-  kPeriodic
+  kPeriodic,
+  kDecoys
 };
 enum Special { kNan, kInfinity, kMinusInfinity, kMixed };
 
@@ -112,6 +113,8 @@ class Painter {
           return (word & infinity) == infinity ? word & ~(sign >> 1) : word;
         });
       case kIndexer: return each_narrowed(indexer_scores(length, noise));
+      case kDecoys:
+        return each_narrowed(Decoys{static_cast<uint64_t>(std::max<int64_t>(length, 1)), spread_});
       default:  // high scores at a power-of-two stride, which a regular sample always or never meets
         return each_narrowed([phase = static_cast<uint32_t>(noise(0) % 2 * noise(1)),
                               mask = (2u << spread_ % 10) - 1](uint32_t word, uint32_t i) {
@@ -120,6 +123,21 @@ class Painter {
         });
     }
   }
+
+  // Normal scores around the points where the GPU kernels sample, and elsewhere narrow ones at some level
+  // from -3 to 3. A guess at the k-th score is then too high, too low, or right with far too many scores near
+  // it.
+  struct Decoys {
+    uint32_t operator()(uint32_t word, uint32_t i) const {
+      const auto stratum = static_cast<uint32_t>(i * uint64_t{256} / length);
+      const uint64_t point = (stratum << 24 | stratum * stratum * 0x9E3779B1 >> 8) * length >> 32;
+      if (i + kReach >= point && i <= point + kReach) return normal_bits(word);
+      return fixed_point_bits<20>(bell_units(word) / 64 + (level - 12) * (1 << 18));
+    }
+    static constexpr uint64_t kReach = 16;
+    uint64_t length;
+    int level;
+  };
 
   // Narrow, correlated along the row, and high at the first and the latest tokens.
   struct IndexerScores {
@@ -179,7 +197,8 @@ std::vector<Knob> with_score_knobs(std::vector<Knob> knobs) {
                                {"lowest", 2},
                                {"bits", 2},
                                {"indexer", 3},
-                               {"periodic", 2}}),
+                               {"periodic", 2},
+                               {"decoys", 2}}),
        number_knob("spread", 0, 23, {{1, 0, 2}, {2, 3, 12}, {2, 13, 20}}),     // how much close scores differ
        number_knob("specials", 0, 100, {{16, 0}, {2, 1}, {2, 30}, {1, 100}}),  // a percentage
        choice_knob("special", {{"nan", 1}, {"inf", 1}, {"minus_inf", 1}, {"mixed", 1}}),

@@ -46,6 +46,8 @@ TEST(GoldenHashes, Topk) {
                    {"lengths.order", 3},
                    {"page_table.order", 4}}),
       0x20FAE4F4D96DEDEAu);
+  EXPECT_EQ(golden_hash("topk", {base + "pattern=decoys width=30000"}, {{"spread", 24}}),
+            0xA89A9EF45424FA49u);
 }
 
 TEST(GoldenHashes, Logits) {
