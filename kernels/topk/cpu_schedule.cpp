@@ -19,7 +19,7 @@ constexpr int64_t kWorkPerBatch = 1 << 15;
 int64_t work_of(int64_t length, int64_t k) { return length + 8 * k + 512; }
 
 // Below this, waking a thread and merging its results costs more than the part saves.
-int64_t shortest_part(int64_t k) { return std::max(kWorkPerWorker, 32 * k); }
+int64_t shortest_part(int64_t k) { return std::max(2 * kWorkPerWorker, 32 * k); }
 
 // Any format gives the same length, and a narrow one forms no address beyond the scores.
 int64_t length_of(const TopkRows& rows, int64_t row) { return rows.window<Bfloat16Scores>(row).length; }

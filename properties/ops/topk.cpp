@@ -43,7 +43,7 @@ std::vector<Knob> topk_knobs() {
                      around(15, 65536),
                      around(15, 131'072),
                      {12, 140'001, 600'000},
-                     around(4, 262'144),
+                     around(4, 524'288),
                      around(4, kMillion),
                      {10, kMillion, 1'300'000}}),
           size_knob("k", 0, SAMEBITS_MAX_K,

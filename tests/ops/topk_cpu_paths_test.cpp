@@ -107,16 +107,16 @@ TEST(TopkCpuPaths, CrowdedAndEmptyBlocksAlternate) {
 }
 
 TEST(TopkCpuPaths, TheBoundThatThreadsShareIsTooHighOrTooLow) {
-  for (const auto& [threads, sampled] : {std::pair{2, kHigh}, {3, kLow}}) {
-    Bits16 row = middling(int64_t{threads} << 17, 50);
+  for (const auto& [threads, sampled] : {std::pair{2, kHigh}, {2, kLow}}) {
+    Bits16 row = middling(int64_t{threads} << 18, 50);
     set_sampled(row, 1000, sampled);
     expect_agreement(row, 2048, threads);
   }
 }
 
 TEST(TopkCpuPaths, OneThreadFindsEveryCandidate) {
-  Bits16 row = middling(3 << 17, 50);
-  for (int i = 150'000; i < 170'000; i++) row[i] += kHigh - kMiddle;
+  Bits16 row = middling(3 << 18, 50);
+  for (int i = 300'000; i < 320'000; i++) row[i] += kHigh - kMiddle;
   expect_agreement(row, 2048, 3);
 }
 
