@@ -15,7 +15,7 @@ target_include_directories(misdeclared PRIVATE ${PROJECT_SOURCE_DIR}/kernels/inc
 samebits_set_options(misdeclared)
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp ops/*.cpp harness/*.cpp)
-add_executable(samebits_tests ${sources})
+add_executable(samebits_tests ${sources} $<$<BOOL:${SAMEBITS_CUDA}>:ops/overlap_test.cu>)
 samebits_set_options(samebits_tests)
 # Tests spend their time in the libraries, and compile twice as fast this way.
 target_compile_options(samebits_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
