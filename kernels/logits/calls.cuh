@@ -25,8 +25,7 @@ struct Job {
   }
 };
 
-// A short call spends most of its time fetching instructions, so those of unusual calls are kept out of its
-// way.
+// A short call mostly waits for instructions, so those of unusual calls are kept out of its way.
 __device__ __forceinline__ bool usually(bool condition) { return __builtin_expect(condition, true); }
 
 inline int alignment_of(const void* keys, int64_t stride) {

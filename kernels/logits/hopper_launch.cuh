@@ -1,4 +1,4 @@
-// Picks between the two kernels of the hopper arithmetic.
+// Picks the kernel for a call in hopper arithmetic.
 #pragma once
 
 #include "logits/hopper_math.cuh"
@@ -7,6 +7,30 @@
 
 namespace samebits::logits {
 
+// Both call run(shape, options).
+template <class Run>
+void pick_ring(const PagedLogits& paged, const Run& run) {
+  // Half a grid leaves room for all of the next kernel to start early, which is what the shortest calls need.
+  // With a full one, its blocks start as these end, and their prefetches keep memory busy between the two.
+  constexpr RingOptions kHalf = {.blocks = 2, .stages = 4, .switch_tiles = 4, .early_tiles = 4};
+  constexpr RingOptions kFull = {.blocks = 4, .stages = 2, .switch_tiles = 3, .early_tiles = 3};
+  constexpr int64_t kShortTokens = 100'000;
+  const RingOptions& options = paged.requests * paged.longest <= kShortTokens ? kHalf : kFull;
+  if (paged.heads > 64) return run(SmallBlock<HopperMath<128, 1>, 4>{}, options);
+  if (paged.next_n == 1) return run(SmallBlock<HopperMath<64, 1>, 4>{}, options);
+  if (paged.heads <= 32) return run(SmallBlock<HopperMath<32, 4>, 4>{}, options);
+  if (paged.next_n == 2) return run(SmallBlock<HopperMath<64, 2>, 4>{}, options);
+  run(SmallBlock<HopperMath<64, 4>, 2>{}, {.blocks = 2, .stages = 6, .switch_tiles = 4, .early_tiles = 4});
+}
+
+template <class Run>
+void pick_ring(const PrefillLogits& prefill, const Run& run) {
+  constexpr RingOptions kOptions = {.blocks = 1, .stages = 6, .switch_tiles = 4};
+  if (prefill.heads <= 32) return run(LargeBlock<HopperMath<32, 8>>{}, kOptions);
+  if (prefill.heads <= 64) return run(LargeBlock<HopperMath<64, 4>>{}, kOptions);
+  run(LargeBlock<HopperMath<128, 2>>{}, kOptions);
+}
+
 // For keys that the copy engine cannot read.
 template <class Call, class Args, class Output>
 void launch_hopper_stream(const Args& args, const Output& output, const Resources& resources) {
@@ -14,6 +38,17 @@ void launch_hopper_stream(const Args& args, const Output& output, const Resource
   if (args.weights.shape[1] <= 64)
     return launch_stream<HopperMath<64, 2>, 4>(Call(args, 2), output, kOptions, resources);
   launch_stream<HopperMath<128, 1>, 4>(Call(args, 1), output, kOptions, resources);
+}
+
+// The call has at least one row and one column.
+template <class Call, class Args, class Output>
+void launch_hopper(const Args& args, const Output& output, const Resources& resources) {
+  const decltype(Call::layout) layout(args);
+  const std::optional<KeyMap> map = map_keys(layout);
+  if (!map) return launch_hopper_stream<Call>(args, output, resources);
+  pick_ring(layout, [&]<class Shape>(Shape, const RingOptions& options) {
+    launch_ring<Shape>(Call(args, Shape::kRows), *map, output, options, resources);
+  });
 }
 
 }  // namespace samebits::logits

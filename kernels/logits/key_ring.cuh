@@ -142,7 +142,6 @@ class KeyRing {
     if (lane_index() == 0) storage_.emptied[stage_].arrive();
   }
 
-  __device__ unsigned stage() const { return stage_; }
   __device__ void advance() {
     if (++stage_ == stages_) stage_ = 0, lap_ ^= 1;
   }

@@ -135,7 +135,7 @@ class PortableMath {
   }
 
   __device__ void add_pass(const WarpKeys& keys, const Pass& pass, float (&sums)[kTokens]) const {
-    Dots dots = {};
+    Dots dots;
     Words words = read_run(keys, 0);
 #pragma unroll 1
     for (int run = 0; run < kRuns; run++) {
@@ -189,12 +189,20 @@ class PortableMath {
         halves[i % 2][h][t] = __fmaf_rn(q[h / kVector].at[h % kVector], k.at[t], halves[i % 2][h][t]);
       }
     }
+    const auto for_each_dot = [&](const auto& update) {
 #pragma unroll
-    for (int h = 0; h < kHeads; h++) {
-#pragma unroll
-      for (int t = 0; t < kTokens; t++)
-        dots[h][t] = __fadd_rn(dots[h][t], __fadd_rn(halves[0][h][t], halves[1][h][t]));
-    }
+      for (int n = 0; n < kHeads * kTokens; n++) {
+        const int h = n / kTokens, t = n % kTokens;
+        update(dots[h][t], halves[0][h][t], halves[1][h][t]);
+      }
+    };
+    // The first run needs no addition to +0. The asm keeps the branch, which would otherwise become a select.
+    if (run == 0)
+      for_each_dot([](float& dot, float even, float odd) {
+        asm volatile("add.rn.f32 %0, %1, %2;" : "=f"(dot) : "f"(even), "f"(odd));
+      });
+    else
+      for_each_dot([](float& dot, float even, float odd) { dot = __fadd_rn(dot, __fadd_rn(even, odd)); });
   }
 
   int passes_;

@@ -8,27 +8,26 @@
 
 namespace samebits::logits {
 
-// For math that fits 96 registers: one scoring warpgroup, and four blocks to a multiprocessor.
-template <class MathType>
+// For decode: one scoring warpgroup, and kBlockCount blocks to a multiprocessor.
+template <class MathType, int kBlockCount>
 struct SmallBlock {
   using Math = MathType;
-  static constexpr int kGroups = 1, kTurns = 1, kRows = Math::kRows;
-  static constexpr int kBlockThreads = kThreads + kLanes, kBlocks = 4, kMostStages = 4;
+  static constexpr int kGroups = 1, kRows = Math::kRows, kBlockThreads = kThreads + kLanes;
+  static constexpr int kBlocks = kBlockCount, kMostStages = 16 / kBlocks;
 };
 
-// For math that needs 160 registers: three scoring warpgroups, which take those of a fourth. They share each
-// tile and have rows of their own, or with kTakeTurns the other way round.
-template <class MathType, bool kTakeTurns>
+// For prefill: three scoring warpgroups with rows of their own, which take most of a fourth one's registers.
+template <class MathType>
 struct LargeBlock {
   using Math = MathType;
-  static constexpr int kGroups = 3, kTurns = kTakeTurns ? kGroups : 1, kRows = kGroups / kTurns * Math::kRows;
-  static constexpr int kBlockThreads = (kGroups + 1) * kThreads, kBlocks = 1, kMostStages = 12;
+  static constexpr int kGroups = 3, kRows = kGroups * Math::kRows, kBlockThreads = (kGroups + 1) * kThreads;
+  static constexpr int kBlocks = 1, kMostStages = 6;
   static_assert(kRows <= kLanes, "see Windows::of_job_in_warp");
 };
 
 struct RingOptions {
-  int blocks;           // of the grid, for each multiprocessor
-  int stages;           // a multiple of kTurns, so that a stage always goes to the same warpgroup
+  int blocks;  // of the grid, for each multiprocessor
+  int stages;
   int switch_tiles;     // see Schedule
   int early_tiles = 0;  // of the paged cache, which a block fetches into L2 while the previous kernel runs
 };
@@ -74,7 +73,7 @@ class RingBlock {
         walk_(schedule, windows_) {}
 
   __device__ void run() {
-    if (warp_ == kFillingWarp) ring_.init(kFillingWarp / Shape::kTurns);
+    if (warp_ == kFillingWarp) ring_.init(kFillingWarp);
     start(call_);
     if (warp_ < kFillingWarp) {
       if constexpr (Shape::kGroups > 1) take_registers<160>();
@@ -143,8 +142,8 @@ class RingBlock {
     Scorer<Math, Call, Output> scorer(call_, output_, &storage_.math[group], group);
 #pragma unroll 1
     for (; span_.tokens > 0; next_span()) {
-      const Job job = Shape::kRows > Math::kRows ? job_.part(group, Math::kRows) : job_;
-      if (Shape::kRows > Math::kRows && job.rows == 0) {
+      const Job job = Shape::kGroups > 1 ? job_.part(group, Math::kRows) : job_;
+      if (Shape::kGroups > 1 && job.rows == 0) {
         pass_over_span();
         continue;
       }
@@ -153,7 +152,6 @@ class RingBlock {
       scorer.template begin<0>();
 #pragma unroll 1
       for (int offset = 0; offset < span_.tokens; offset += kTileTokens, ring_.advance()) {
-        if (Shape::kTurns > 1 && ring_.stage() % Shape::kTurns != group) continue;
         const TileKeys keys = ring_.acquire();
         const bool cached = ring_.is_cached(call_);
         scorer.score(offset, [=](unsigned) { return cached; }, keys, [&] { ring_.release(); });

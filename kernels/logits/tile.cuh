@@ -74,9 +74,8 @@ struct Queries {
   int heads;
 
   __device__ static int head_in(int slot) { return slot < 16 ? slot ^ 8 : slot; }
-  __device__ bool is_head(int slot) const {
-    return head_in(slot) < heads;
-  }  // else padding, with a zero query
+  // Any other slot is padding, with a zero query.
+  __device__ bool is_head(int slot) const { return head_in(slot) < heads; }
 
   __device__ bool aligned() const {
     return (reinterpret_cast<uintptr_t>(q) | row_stride | head_stride) % kChunkBytes == 0;
