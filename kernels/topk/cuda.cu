@@ -37,13 +37,22 @@ struct Parts {
   }
 };
 
+// Starts on a row while its length is still on its way.
+template <class Format>
+__device__ __forceinline__ void prefetch_head(const Block& block, const TopkRows& rows, int64_t row) {
+  const uint32_t column = block.thread * (ShortRow::kLongest / kThreads);
+  if (column < rows.width) prefetch_to_l2(rows.scores_from<Format>(row, column));
+}
+
 template <class Format>
 __global__ void __launch_bounds__(kThreads, 2)
-    topk_kernel(const __grid_constant__ TopkRows rows, const Parts parts, const int64_t grid_row) {
+    topk_kernel(const __grid_constant__ TopkRows rows, const Parts parts, const int64_t grid_row,
+                const bool prefetch) {
   using Bits = typename Format::Bits;
   auto& shared = dynamic_shared<Shared<Format>>();
   Block block(shared.block);
   const int64_t row_index = grid_row + blockIdx.x;
+  if (prefetch && blockIdx.y == 0) prefetch_head<Format>(block, rows, row_index);
   const ScoreWindow<Format> window = rows.window<Format>(row_index);
   CopiedTiles tiles(block, shared.tiles);
   Alone team;
@@ -104,10 +113,12 @@ void launch_topk(const TopkArgs& args, const Resources& resources) {
   const uint32_t most = most_parts(args, resources.multiprocessors);
   auto* positions = reinterpret_cast<uint32_t*>(resources.workspace);
   void* scores = most == 1 ? nullptr : positions + args.scores.shape[0] * most * args.k;
+  // More rows keep the memory busy anyway.
+  const bool prefetch = !present(args.starts) && args.scores.shape[0] <= 2 * resources.multiprocessors;
   for_each_grid(args, [&]<class Format>(Format, int64_t first_row, uint32_t count) {
     const auto launch_with = [&](dim3 grid, bool merging) {
       launch<topk_kernel<Format>>({grid, kThreads, sizeof(Shared<Format>)}, resources, TopkRows(args),
-                                  Parts{most, merging, positions, scores}, first_row);
+                                  Parts{most, merging, positions, scores}, first_row, prefetch && !merging);
     };
     launch_with({count, most}, false);
     if (most > 1) launch_with(count, true);

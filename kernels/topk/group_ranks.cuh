@@ -14,7 +14,7 @@ class GroupRanks {
 
   struct Storage {
     alignas(16) int32_t best_of_group[kGroups];
-    alignas(16) int32_t ends[3];  // the keys at the low and the high rank, and minus the best below infinity
+    alignas(16) int32_t ends[2];  // the keys at the low and the high rank
     float headroom;               // how far above the high one the k-th score may lie, in spans between them
     uint32_t ranks[2];            // among the groups, from 1
   };
@@ -50,13 +50,13 @@ class GroupRanks {
     const uint32_t rank = storage_.ranks[end];
     const uint32_t better = count_better(four, others.x) + count_better(four, others.y);
     const bool reached = byte_of(__reduce_add_sync(kAllLanes, better), which) < rank;
-    const bool finite = key < Float32Scores::key(Float32Scores::kInfinity);
-    if (block_.lane < 8 ? reached : block_.lane < 12 && finite)
-      atomicMin(&storage_.ends[block_.lane / 4], block_.lane < 8 ? key : -key);
+    if (reached && block_.lane < 8) atomicMin(&storage_.ends[end], key);
   }
 
   __device__ __forceinline__ Guess guess() const {
-    const float low = score_of(storage_.ends[0]), high = score_of(min(storage_.ends[1], -storage_.ends[2]));
+    const float low = score_of(storage_.ends[0]);
+    const float high =
+        score_of(__builtin_expect(storage_.ends[1] < kInfinityKey, 1) ? storage_.ends[1] : best_finite());
     return {storage_.ranks[0] > kGroups ? kWorstKey : storage_.ends[0], low,
             fmaf(high - low, storage_.headroom, high)};
   }
@@ -72,6 +72,15 @@ class GroupRanks {
   }
 
  private:
+  static constexpr int32_t kInfinityKey = Float32Scores::key(Float32Scores::kInfinity);
+
+  // A few infinities or NaNs must not stretch the bins.
+  __device__ __forceinline__ int32_t best_finite() const {
+    const int2 keys = reinterpret_cast<const int2*>(storage_.best_of_group)[block_.lane];
+    return __reduce_max_sync(kAllLanes, max(keys.x < kInfinityKey ? keys.x : kWorstKey,
+                                            keys.y < kInfinityKey ? keys.y : kWorstKey));
+  }
+
   // The binomial's quantiles, by the normal approximation with a term for its skew.
   __device__ __forceinline__ void choose_ranks(float share) const {
     constexpr float kDeviations = 3.7f;
@@ -81,7 +90,6 @@ class GroupRanks {
     const float centre = fmaf(1 - 2 * chance, (kDeviations * kDeviations - 1) / 6, mean);
     if (block_.lane != 0) return;
     storage_.ends[0] = storage_.ends[1] = INT32_MAX;
-    storage_.ends[2] = -kWorstKey;
     storage_.ranks[0] = static_cast<uint32_t>(centre + margin + 1.5f);
     storage_.ranks[1] = static_cast<uint32_t>(fmaxf(centre - margin, 1));
     storage_.headroom = 2 * __saturatef((9 - mean) * (1.f / 7));

@@ -38,6 +38,7 @@ Spread choose_spread(uint32_t rows, uint32_t width, const Room& room) {
   if (twice >= once || (twice > 1 && (width <= twice * kStepScores || once < 4))) return {rows, twice, true};
   if (width <= 2 * kLongRow && (once > 2 || width <= kLongRow))
     return {rows, once, once > kLargestSharingCluster};
+  if (4 * twice >= 3 * once) return {rows, twice, true};
 
   // Blocks that an even split would leave over go to the longest rows.
   if (once == 2 && rows <= 3 * room(6)) return {room(6), 6, true};

@@ -56,6 +56,22 @@ __device__ __forceinline__ void list_bits(uint32_t mask, uint32_t first, uint32_
   } while (mask != 0);
 }
 
+// list_bits() for a whole warp whose lanes have 32 neighbouring places each. If some masks are nearly full,
+// as with correlated scores, all lanes take each mask in turn.
+__device__ __forceinline__ void list_bits_of_warp(uint32_t lane, uint32_t mask, uint32_t first,
+                                                  uint32_t* to) {
+  constexpr int kMostAlone = 16;
+  if (__builtin_expect(!__any_sync(kAllLanes, __popc(mask) > kMostAlone), 1))
+    return list_bits(mask, first, to);
+  const uint32_t address = shared_address(to), own_in_first_mask = first - 31 * lane;
+#pragma unroll 8
+  for (uint32_t owner = 0; owner < 32; owner++) {
+    const uint32_t bits = __shfl_sync(kAllLanes, mask, owner), begin = __shfl_sync(kAllLanes, address, owner);
+    store_shared_if(bits >> lane & 1, begin + 4 * __popc(bits & low_bits(lane)),
+                    own_in_first_mask + 32 * owner);
+  }
+}
+
 // Gathers up to 16 comparisons of floats into a mask. It does so in a float's mantissa, as the integer pipe
 // is half as wide.
 class MaskBuilder {

@@ -105,7 +105,8 @@ class Sieve {
     const bool fits = begin + __shfl_sync(kAllLanes, through, 31) <= SieveStorage::kPool;
     atomicAdd(block_.lane == 31 ? judge_.histogram().counts : storage_.counters + block_.lane,
               (sums >> 16) + (!fits && begin <= SieveStorage::kPool ? kOverflow : 0));
-    if (__builtin_expect(fits, 1)) list_bits(inside, spot, storage_.pool + begin + through - __popc(inside));
+    if (__builtin_expect(fits, 1))
+      list_bits_of_warp(block_.lane, inside, spot, storage_.pool + begin + through - __popc(inside));
   }
 
   // Even the sure ones are pooled, as another warp may be storing the tail's word of the bitmap.
@@ -158,28 +159,36 @@ class Sieve {
     return keys;
   }
 
-  // Calls visit(word, bits before it) for each word of a bitmap, and returns the number of bits. One barrier.
-  template <class Visit>
-  __device__ __forceinline__ uint32_t for_each_word(const uint32_t* bitmap, const Visit& visit) const {
+  // Calls own(word, bits before it) for each thread's word of a bitmap, and edge() likewise in two threads if
+  // the edges' words have bits. Returns the number of bits. One barrier.
+  template <class Own, class Edge>
+  __device__ __forceinline__ uint32_t for_each_word(const uint32_t* bitmap, const Own& own,
+                                                    const Edge& edge) const {
     const uint32_t head = __popc(bitmap[0]), tail = __popc(bitmap[SieveStorage::kTailWord]);
     const PrefixSum sum = block_.scan(__popc(bitmap[1 + block_.thread]));
-    visit(1 + block_.thread, head + sum.before);
+    own(1 + block_.thread, head + sum.before);
     if (__builtin_expect(head + tail > 0, 0) && block_.thread < 2)
-      visit(block_.thread * SieveStorage::kTailWord, block_.thread * (head + sum.total));
+      edge(block_.thread * SieveStorage::kTailWord, block_.thread * (head + sum.total));
     return head + sum.total + tail;
   }
 
   __device__ __forceinline__ void take_first_ties(uint32_t quota) const {
-    for_each_word(storage_.ties, [&](uint32_t word, uint32_t before) {
+    const auto take = [&](uint32_t word, uint32_t before) {
       storage_.winners[word] |= first_set_bits(storage_.ties[word], minus_or_zero(quota, before));
-    });
+    };
+    for_each_word(storage_.ties, take, take);
     __syncthreads();
   }
 
   __device__ __forceinline__ uint32_t emit(uint32_t* places) const {
-    const uint32_t count = for_each_word(storage_.winners, [&](uint32_t word, uint32_t before) {
-      list_bits(storage_.winners[word], place_of(32 * word), places + before);
-    });
+    const uint32_t count = for_each_word(
+        storage_.winners,
+        [&](uint32_t word, uint32_t before) {
+          list_bits_of_warp(block_.lane, storage_.winners[word], place_of(32 * word), places + before);
+        },
+        [&](uint32_t word, uint32_t before) {
+          list_bits(storage_.winners[word], place_of(32 * word), places + before);
+        });
     __syncthreads();
     return count;
   }

@@ -198,8 +198,9 @@ std::vector<Knob> with_score_knobs(std::vector<Knob> knobs) {
                                {"bits", 2},
                                {"indexer", 3},
                                {"periodic", 2},
-                               {"decoys", 2}}),
-       number_knob("spread", 0, 23, {{1, 0, 2}, {2, 3, 12}, {2, 13, 20}}),     // how much close scores differ
+                               {"decoys", 3}}),
+       number_knob("spread", 0, 23,
+                   {{2, 0, 2}, {4, 3, 12}, {4, 13, 20}, {1, 21, 23}}),         // how much close scores differ
        number_knob("specials", 0, 100, {{16, 0}, {2, 1}, {2, 30}, {1, 100}}),  // a percentage
        choice_knob("special", {{"nan", 1}, {"inf", 1}, {"minus_inf", 1}, {"mixed", 1}}),
        choice_knob("outside", {{"high", 3}, {"alike", 1}})});  // the scores outside a row's window
