@@ -50,13 +50,13 @@ __device__ __forceinline__ void wait_for_copies() {
 
 __device__ __forceinline__ void wait_for_all_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
-// Stores to global memory with no branch, which would end the stretch of code that the compiler can reorder.
-__device__ __forceinline__ void store_if(bool wanted, void* to, float value) {
-  asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p st.global.f32 [%0], %1; }" ::"l"(to), "f"(value),
+// Stores to global memory what this kernel will not touch again. A predicate costs less than a branch.
+__device__ __forceinline__ void stream_out_if(bool wanted, void* to, float value) {
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p st.global.cs.f32 [%0], %1; }" ::"l"(to), "f"(value),
                "r"(int{wanted}));
 }
-__device__ __forceinline__ void store_if(bool wanted, void* to, uint16_t value) {
-  asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p st.global.b16 [%0], %1; }" ::"l"(to), "h"(value),
+__device__ __forceinline__ void stream_out_if(bool wanted, void* to, uint16_t value) {
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p st.global.cs.b16 [%0], %1; }" ::"l"(to), "h"(value),
                "r"(int{wanted}));
 }
 

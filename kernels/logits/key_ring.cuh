@@ -155,6 +155,14 @@ class KeyRing {
     return storage_.filled[stage_];
   }
 
+  // Keys that L2 drops first leave the logits there, until those are so many that they trickle out among the
+  // reads. That costs three times their share of memory's time. Ordinary reads now and then push them out in
+  // a burst.
+  __device__ uint64_t next_policy() {
+    constexpr unsigned kPeriodTiles = 128, kBurstTiles = 16;
+    return copied_tiles_++ % kPeriodTiles < kPeriodTiles - kBurstTiles ? read_once_policy() : reuse_policy();
+  }
+
   __device__ void fill_round(const Piece& own, int tokens) {
     const int piece = map_.piece_tokens(), tile_pieces = kTileTokens >> map_.piece_shift;
     const int own_token = piece_offset() % kTileTokens, own_tile = piece_offset() - own_token;
@@ -162,11 +170,12 @@ class KeyRing {
 #pragma unroll 1
     for (int tile = 0; tile < tokens; tile += kTileTokens, cached >>= tile_pieces, advance()) {
       TransferBarrier& filled = wait_until_empty();
+      const uint64_t policy = next_policy();
       if (tile == own_tile && own.tokens) {
         copy_box(storage_.chunks[stage_] + own_token * kChunks, map_.keys, own.page, own.token, filled,
-                 read_once_policy());
+                 policy);
         copy_bulk(storage_.scales[stage_] + own_token, own.tokens.scales, piece * sizeof(float), filled,
-                  read_once_policy());
+                  policy);
       }
       if (tile == piece_offset()) {
         storage_.cached[stage_] = cached;
@@ -179,6 +188,7 @@ class KeyRing {
   Storage& storage_;
   const KeyMap& map_;
   unsigned stages_, stage_ = 0, lap_ = 0;  // only the lap's parity
+  unsigned copied_tiles_ = 0;
 };
 
 }  // namespace samebits::logits

@@ -36,8 +36,8 @@ class StoredLogits {
         auto* first = reinterpret_cast<decltype(convert(0))*>(rows[i].logits) + offsets[0];
 #pragma unroll
         for (int j = 0; j < kTokens; j++)
-          store_if(offsets[j] - rows[i].first < rows[i].count, first + (offsets[j] - offsets[0]),
-                   convert(logits[i][j]));
+          stream_out_if(offsets[j] - rows[i].first < rows[i].count, first + (offsets[j] - offsets[0]),
+                        convert(logits[i][j]));
       }
     };
     if (call.layout.bfloat16)
