@@ -1,4 +1,5 @@
-add_library(mutants MODULE mutants/plugin.cpp mutants/topk.cpp mutants/logits.cpp mutants/store_keys.cpp mutants/copies.cpp)
+add_library(mutants MODULE mutants/plugin.cpp mutants/topk.cpp mutants/logits.cpp mutants/store_keys.cpp
+                           mutants/select_tokens.cpp mutants/copies.cpp)
 if(SAMEBITS_CUDA)
   target_sources(mutants PRIVATE mutants/cuda_topk.cu mutants/cuda_scatter.cu)
 endif()

@@ -24,6 +24,8 @@ std::vector<int32_t> select(const std::vector<float>& scores, int64_t k, samebit
   return positions;
 }
 
+}  // namespace
+
 void topk_row(const TopkArgs& args, int64_t row) {
   const Window window = topk_window(args, row);
   const DType dtype = args.scores.dtype;
@@ -48,8 +50,6 @@ void topk_row(const TopkArgs& args, int64_t row) {
       store_float(address(args.values, {row, i}), dtype, -INFINITY);
   }
 }
-
-}  // namespace
 
 Window topk_window(const TopkArgs& args, int64_t row) {
   const int64_t rows = args.scores.shape[0], width = args.scores.shape[1];

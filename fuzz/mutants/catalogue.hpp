@@ -14,6 +14,7 @@ enum Family {
   kLogits,
   kPrefill,
   kStore,
+  kSelect,
   kMamba,
   kScatter,
   kGather,
@@ -117,6 +118,16 @@ inline constexpr Variant kVariants[] = {
     {kStore, "first_key_wins_past_1024", "tokens=1025 duplicates=all"},
     {kStore, "slot_narrowed", "slots.dtype=int64 bad_indices=100 bad_kind=wraps_around"},
 
+    {kSelect, "select_plain"},
+    {kSelect, "selects_among_bfloat16", "outputs=indices+values"},
+    {kSelect, "slot_past_the_cache", "outputs=slots pages=0 bad_indices=1 bad_kind=just_past"},
+    {kSelect, "masked_tokens_dropped", "bad_indices=50"},
+    {kSelect, "positions_are_absolute", "form=prefill width=2 windows=anywhere"},
+    {kSelect, "width_ignored", "give_width=1 page_size=2 bad_indices=50 bad_kind=just_past k=2"},
+    {kSelect, "drafts_take_their_own_pages",
+     "form=prefill requests=2 next_n=2 windows=prefixes outputs=slots"},
+    {kSelect, "later_chunks_forget_offsets", "requests=65 offsets=1"},
+
     {kMamba, "mamba_plain"},
     {kMamba, "accepted_beats_tracked", "sets=2 duplicates=all depth=2"},
     {kMamba, "slot_0_is_padding", ""},
@@ -177,6 +188,7 @@ samebits_code topk(Is is, const samebits_topk_args& args, const samebits_context
 samebits_code logits(Is is, const samebits_paged_mqa_logits_args& args, const samebits_context& context);
 samebits_code prefill(Is is, const samebits_mqa_logits_args& args, const samebits_context& context);
 samebits_code store_keys(Is is, const samebits_store_keys_args& args, const samebits_context& context);
+samebits_code select_tokens(Is is, const samebits_select_tokens_args& args, const samebits_context& context);
 samebits_code mamba(Is is, const samebits_mamba_state_scatter_args& args, const samebits_context& context);
 samebits_code scatter(Is is, const samebits_scatter_states_args& args, const samebits_context& context);
 samebits_code gather(Is is, const samebits_gather_states_args& args, const samebits_context& context);

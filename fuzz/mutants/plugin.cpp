@@ -43,6 +43,7 @@ void add(std::vector<samebits_kernel>& kernels) {
   if constexpr (kFamily == kLogits) of("paged_mqa_logits", run<Index, logits>, "arithmetic=portable");
   if constexpr (kFamily == kPrefill) of("mqa_logits", run<Index, prefill>, "arithmetic=portable");
   if constexpr (kFamily == kStore) of("store_keys", run<Index, store_keys>);
+  if constexpr (kFamily == kSelect) of("select_tokens", run<Index, select_tokens>, "arithmetic=portable");
   if constexpr (kFamily == kMamba) of("mamba_state_scatter", run<Index, mamba>);
   if constexpr (kFamily == kScatter) of("scatter_states", run<Index, scatter>);
   if constexpr (kFamily == kGather) of("gather_states", run<Index, gather>);

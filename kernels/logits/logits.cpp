@@ -2,6 +2,7 @@
 #include "samebits/logits.hpp"
 
 #include "core/dispatch.hpp"
+#include "logits/checks.hpp"
 #include "logits/cpu.hpp"
 #include "logits/cuda.hpp"
 #include "logits/paged.hpp"
@@ -24,48 +25,6 @@ void check_cache(const Tensor& cache, int64_t page_size) {
     expect.refuse("expected an address aligned to 4 bytes, got ", cache.data);
   if (cache.shape[0] > 1 && cache.strides[0] % 4 != 0)
     expect.refuse("expected a page stride that is a multiple of 4, got ", cache.strides[0]);
-}
-
-void check_paged_mqa_logits(const PagedMqaLogitsArgs& args) {
-  const Expect q("q", args.q);
-  q.dtype({SAMEBITS_E4M3, SAMEBITS_UINT8}).rank(3, 4).dense_last();
-  const int64_t requests = args.q.shape[0], next_n = args.q.rank == 4 ? args.q.shape[1] : 1;
-  const int64_t heads = args.q.shape[args.q.rank - 2], rows = requests * next_n;
-  if (next_n < 1 || heads < 1 || heads > SAMEBITS_MAX_HEADS ||
-      args.q.shape[args.q.rank - 1] != SAMEBITS_HEAD_DIM)
-    q.refuse(
-        "expected shape [B, next_n, H, 128] or [B, H, 128], with next_n from 1 and H from 1 to 128, got ",
-        shape_text(args.q));
-
-  check_cache(args.cache, args.page_size);
-  Expect("weights", args.weights).dtype({SAMEBITS_FLOAT32}).shape({rows, heads}).dense_last();
-  Expect("lengths", args.lengths).row_lengths(rows, next_n);
-  Expect("page_table", args.page_table).index_dtype().rank(2).shape({requests, args.page_table.shape[1]});
-  check_range("width", args.width, 0);
-  Expect("logits", args.logits)
-      .dtype({SAMEBITS_FLOAT32, SAMEBITS_BFLOAT16})
-      .rank(2)
-      .shape({rows, args.width > 0 ? args.width : args.logits.shape[1]})
-      .dense_last();
-}
-
-void check_mqa_logits(const MqaLogitsArgs& args) {
-  const Expect q("q", args.q);
-  q.dtype({SAMEBITS_E4M3, SAMEBITS_UINT8}).rank(3).dense_last();
-  const int64_t rows = args.q.shape[0], heads = args.q.shape[1], keys = args.keys.shape[0];
-  if (heads < 1 || heads > SAMEBITS_MAX_HEADS || args.q.shape[2] != SAMEBITS_HEAD_DIM)
-    q.refuse("expected shape [M, H, 128], with H from 1 to 128, got ", shape_text(args.q));
-
-  Expect("keys", args.keys)
-      .dtype({SAMEBITS_E4M3, SAMEBITS_UINT8})
-      .rank(2)
-      .shape({keys, SAMEBITS_HEAD_DIM})
-      .dense_last();
-  Expect("scales", args.scales).dtype({SAMEBITS_FLOAT32}).shape({keys}).dense_last();
-  Expect("weights", args.weights).dtype({SAMEBITS_FLOAT32}).shape({rows, heads}).dense_last();
-  Expect("starts", args.starts).index_dtype().shape({rows});
-  Expect("lengths", args.lengths).row_lengths(rows, 1);
-  Expect("logits", args.logits).dtype({SAMEBITS_FLOAT32, SAMEBITS_BFLOAT16}).shape({rows, keys}).dense_last();
 }
 
 void check_store_keys(const StoreKeysArgs& args) {
@@ -115,6 +74,48 @@ constexpr KernelTable<StoreKeysArgs> kStoreKeys("store_keys", kStoreKeysFields, 
                                                 kStoreKernels);
 
 }  // namespace
+
+void check_paged_mqa_logits(const PagedMqaLogitsArgs& args) {
+  const Expect q("q", args.q);
+  q.dtype({SAMEBITS_E4M3, SAMEBITS_UINT8}).rank(3, 4).dense_last();
+  const int64_t requests = args.q.shape[0], next_n = args.q.rank == 4 ? args.q.shape[1] : 1;
+  const int64_t heads = args.q.shape[args.q.rank - 2], rows = requests * next_n;
+  if (next_n < 1 || heads < 1 || heads > SAMEBITS_MAX_HEADS ||
+      args.q.shape[args.q.rank - 1] != SAMEBITS_HEAD_DIM)
+    q.refuse(
+        "expected shape [B, next_n, H, 128] or [B, H, 128], with next_n from 1 and H from 1 to 128, got ",
+        shape_text(args.q));
+
+  check_cache(args.cache, args.page_size);
+  Expect("weights", args.weights).dtype({SAMEBITS_FLOAT32}).shape({rows, heads}).dense_last();
+  Expect("lengths", args.lengths).row_lengths(rows, next_n);
+  Expect("page_table", args.page_table).index_dtype().rank(2).shape({requests, args.page_table.shape[1]});
+  check_range("width", args.width, 0);
+  Expect("logits", args.logits)
+      .dtype({SAMEBITS_FLOAT32, SAMEBITS_BFLOAT16})
+      .rank(2)
+      .shape({rows, args.width > 0 ? args.width : args.logits.shape[1]})
+      .dense_last();
+}
+
+void check_mqa_logits(const MqaLogitsArgs& args) {
+  const Expect q("q", args.q);
+  q.dtype({SAMEBITS_E4M3, SAMEBITS_UINT8}).rank(3).dense_last();
+  const int64_t rows = args.q.shape[0], heads = args.q.shape[1], keys = args.keys.shape[0];
+  if (heads < 1 || heads > SAMEBITS_MAX_HEADS || args.q.shape[2] != SAMEBITS_HEAD_DIM)
+    q.refuse("expected shape [M, H, 128], with H from 1 to 128, got ", shape_text(args.q));
+
+  Expect("keys", args.keys)
+      .dtype({SAMEBITS_E4M3, SAMEBITS_UINT8})
+      .rank(2)
+      .shape({keys, SAMEBITS_HEAD_DIM})
+      .dense_last();
+  Expect("scales", args.scales).dtype({SAMEBITS_FLOAT32}).shape({keys}).dense_last();
+  Expect("weights", args.weights).dtype({SAMEBITS_FLOAT32}).shape({rows, heads}).dense_last();
+  Expect("starts", args.starts).index_dtype().shape({rows});
+  Expect("lengths", args.lengths).row_lengths(rows, 1);
+  Expect("logits", args.logits).dtype({SAMEBITS_FLOAT32, SAMEBITS_BFLOAT16}).shape({rows, keys}).dense_last();
+}
 
 const Op& paged_mqa_logits_op() { return kPagedMqaLogits; }
 const Op& mqa_logits_op() { return kMqaLogits; }

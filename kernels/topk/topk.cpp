@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/dispatch.hpp"
+#include "topk/checks.hpp"
 #include "topk/cpu.hpp"
 #include "topk/cuda.hpp"
 
@@ -17,6 +18,22 @@ void check_pages(const TopkArgs& args, int64_t requests) {
   table.index_dtype().rank(2).shape({requests, args.page_table.shape[1]});
   check_range("page_size", args.page_size, present(args.page_table) ? 1 : 0);
 }
+
+constexpr Kernel<TopkArgs> kKernels[] = {
+    {SAMEBITS_GENERIC, topk_generic, topk_cpu_workspace_bytes},
+#if defined(__x86_64__)
+    {SAMEBITS_AVX2, topk_avx2, topk_cpu_workspace_bytes},
+    {SAMEBITS_AVX512, topk_avx512, topk_cpu_workspace_bytes},
+#endif
+#if SAMEBITS_WITH_CUDA
+    {SAMEBITS_CUDA, topk_cuda, topk_cuda_workspace_bytes},
+    {SAMEBITS_CUDA_SM90, topk_cuda_sm90},
+#endif
+};
+
+constexpr KernelTable<TopkArgs> kTopk("topk", kTopkFields, check_topk, kKernels);
+
+}  // namespace
 
 void check_topk(const TopkArgs& args) {
   const Expect scores("scores", args.scores);
@@ -41,22 +58,6 @@ void check_topk(const TopkArgs& args) {
   Expect("values", args.values).dtype({args.scores.dtype}).shape({rows, args.k}).dense_last();
   Expect("slots", args.slots).index_dtype().shape({rows, args.k}).dense_last();
 }
-
-constexpr Kernel<TopkArgs> kKernels[] = {
-    {SAMEBITS_GENERIC, topk_generic, topk_cpu_workspace_bytes},
-#if defined(__x86_64__)
-    {SAMEBITS_AVX2, topk_avx2, topk_cpu_workspace_bytes},
-    {SAMEBITS_AVX512, topk_avx512, topk_cpu_workspace_bytes},
-#endif
-#if SAMEBITS_WITH_CUDA
-    {SAMEBITS_CUDA, topk_cuda, topk_cuda_workspace_bytes},
-    {SAMEBITS_CUDA_SM90, topk_cuda_sm90},
-#endif
-};
-
-constexpr KernelTable<TopkArgs> kTopk("topk", kTopkFields, check_topk, kKernels);
-
-}  // namespace
 
 const Op& topk_op() { return kTopk; }
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "ops/topk_compare.hpp"
+#include "ops/topk_outputs.hpp"
 #include "ops/topk_scores.hpp"
 #include "samebits/reference_parts.hpp"
 
@@ -86,29 +87,7 @@ std::vector<Knob> topk_knobs() {
 void make_telling(Recipe& recipe) {
   if (recipe["property"] == static_cast<int>(Property::kFloatMode) && recipe.seed % 3 != 0)
     recipe.set("pattern", "near_zero");
-  if (recipe["k"] >= recipe["width"] && recipe["width"] > 1 && recipe.seed % 4 != 0)
-    recipe["k"] = 1 + recipe["k"] % (recipe["width"] - 1);
-}
-
-void add_page_table(Builder& call, int64_t requests, int64_t width) {
-  const int64_t page_size = call["page_size"], needed = (width + page_size - 1) / page_size;
-  const std::string_view table = call.choice("table");
-  const int64_t columns = table == "longer" ? needed + 2 : table == "shorter" ? needed / 2 : needed;
-  // Huge page numbers give slots on both sides of what the slots' dtype can hold.
-  const auto most = [&](std::string_view tensor) {
-    return call.dtype(tensor) == SAMEBITS_INT64 ? INT64_MAX : INT32_MAX;
-  };
-  const int64_t first =
-      table == "huge_pages" ? std::min(most("slots") / page_size - 1, most("page_table") - 3) : 0;
-  const int64_t pages = table == "huge_pages" ? 4 : std::max<int64_t>(4 * kMillion / page_size, 1);
-  const auto page = [=](int64_t i, Noise noise) { return first + noise.below(i, pages); };
-  call.set("page_size", page_size);
-  call.add(
-      {"page_table", call.dtype("page_table"), {requests, columns}, indices_below(call, kMillion, page)});
-}
-
-bool includes(std::string_view outputs, std::string_view output) {
-  return outputs == "all" || outputs.find(output) != outputs.npos;
+  keep_k_below_width(recipe);
 }
 
 void expand_topk(Builder& call) {
@@ -116,23 +95,15 @@ void expand_topk(Builder& call) {
                 rows = requests * next_n;
   const int64_t width = width_of(call), k = call["k"];
   const PlannedRows planned(call, next_n, width, k, call["starts"]);
-  call.set("k", k);
   call.set("next_n", next_n > 1 ? next_n : 0);
-  call.set("ties", call["ties"]);
   call.add({"scores", call.dtype("scores"), {rows, width}, scores_for(call, planned)});
   planned.add_lengths(call, requests);
   if (call["starts"])
     call.add({"starts", call.dtype("starts"), {rows}, indices_below(call, width + 1, [=](int64_t row, Noise) {
                 return planned.start(row);
               })});
-  if (call["offsets"]) call.add({"offsets", call.dtype("offsets"), {rows}, indices_below(call, kMillion)});
-
-  const std::string_view outputs = call.choice("outputs");
-  if (includes(outputs, "indices")) call.add({"indices", SAMEBITS_INT32, {rows, k}});
-  if (includes(outputs, "values")) call.add({"values", call.dtype("scores"), {rows, k}});
-  if (!includes(outputs, "slots")) return;
-  call.add({"slots", call.dtype("slots"), {rows, k}});
-  add_page_table(call, requests, width);
+  add_selection(call, rows, call.dtype("scores"));
+  if (wants_slots(call)) add_page_table(call, requests, width);
 }
 
 double topk_cost(const Recipe& recipe) {
@@ -220,30 +191,13 @@ std::vector<InputClass> topk_classes() {
 
 void add_outputs(Case& call) {
   const Argument* scores = call.find("scores");
-  if (scores == nullptr) return;
-  const DType dtype = scores->dtype;
-  const std::vector<int64_t> shape = {extent_of(call, "scores", 0),
-                                      std::clamp<int64_t>(call.scalar<int64_t>("k"), 0, SAMEBITS_MAX_K)};
-  if (!call.find("indices")) call.add("indices", 0, SAMEBITS_INT32, shape);
-  if (!call.find("values")) call.add("values", 0, dtype, shape);
-  if (!call.find("slots") && call.find("page_table")) call.add("slots", 0, SAMEBITS_INT32, shape);
+  if (scores != nullptr) add_missing_selection(call, extent_of(call, "scores", 0), scores->dtype);
 }
 
 std::string implied_settings(const Case& call) {
   return fmt::format("rows={} width={} starts={:d} offsets={:d}{}", extent_of(call, "scores", 0),
                      extent_of(call, "scores", 1), call.find("starts") != nullptr,
                      call.find("offsets") != nullptr, call.find("lengths") ? "" : " lengths=none");
-}
-
-// A kernel is not asked for an output that it never gives.
-void drop_unsupported_outputs(Case& call, const Limits& limits) {
-  const size_t knob = call.subject->knob_index("outputs");
-  const std::vector<std::string>& choices = call.subject->knobs[knob].choices;
-  std::erase_if(call.tensors, [&](const Argument& tensor) {
-    for (size_t i = 0; i < choices.size(); i++)
-      if (limits.allows(knob, i) && includes(choices[i], tensor.field->name)) return false;
-    return tensor.field->is_written() && tensor.field->name != "indices";
-  });
 }
 
 std::optional<std::string> topk_cell(std::string_view name) {

@@ -29,6 +29,7 @@ _topk = bind("topk")
 _paged_mqa_logits = bind("paged_mqa_logits")
 _mqa_logits = bind("mqa_logits")
 _store_keys = bind("store_keys")
+_select_tokens = bind("select_tokens")
 
 
 def mamba_state_scatter(
@@ -259,3 +260,39 @@ def store_keys(
         pow2_scale: Whether the scale, `max(amax, 1e-4) / 448`, is rounded up to a power of two.
     """
     _store_keys(cache, keys, slots, page_size, pow2_scale, backend)
+
+
+def select_tokens(
+    q: T,
+    weights: T,
+    lengths: T,
+    k: int,
+    cache: T | None = None,
+    page_table: T | None = None,
+    page_size: int | None = None,
+    width: int | None = None,
+    keys: T | None = None,
+    scales: T | None = None,
+    starts: T | None = None,
+    offsets: T | None = None,
+    next_n: int | None = None,
+    arithmetic: Arithmetic = "native",
+    ties: Ties = "lowest",
+    *,
+    indices: T | bool = True,
+    values: T | bool = False,
+    slots: T | bool | None = None,
+    out: T | None = None,
+    backend: str | None = None,
+) -> Any:
+    """The whole indexer: `topk` of the float32 logits, over each row's window and relative to it.
+
+    Give `cache`, `page_table` and `page_size` as for `paged_mqa_logits`, or `keys`, `scales` and `starts` as
+    for `mqa_logits`. The other options, and the outputs, are those of `topk`. A token whose page is outside
+    the cache has slot -1.
+    """
+    if out is not None:
+        indices = only_out("select_tokens", indices, out)
+    paged, prefill = (cache, page_table, page_size, width), (keys, scales, starts)
+    options, outputs = (offsets, next_n, arithmetic, ties), (indices, values, slots)
+    return _select_tokens(q, weights, lengths, k, *paged, *prefill, *options, *outputs, backend)

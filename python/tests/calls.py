@@ -27,6 +27,7 @@ def _calls(rows):
     table = torch.randint(0, 7, (rows, 3), dtype=torch.int32)
     picks = torch.randint(-1, 9, (rows,))
     logits = {"q": codes(rows, 4, 128), "weights": torch.randn(rows, 4), "arithmetic": "portable"}
+    prefill = logits | {"keys": codes(40, 128), "scales": torch.rand(40), "starts": picks, "lengths": lengths}
     return {
         "mamba_state_scatter": {
             "dst": [torch.randn(2, 8, 5), torch.randn(2, 8, 3).bfloat16()],
@@ -44,14 +45,14 @@ def _calls(rows):
         "topk": {"scores": torch.randn(rows, 50)[:, 1:], "lengths": lengths, "k": 7},
         "paged_mqa_logits": logits
         | {"cache": filled_cache(7), "lengths": lengths, "page_table": table, "page_size": PAGE},
-        "mqa_logits": logits
-        | {"keys": codes(40, 128), "scales": torch.rand(40), "starts": picks, "lengths": lengths},
+        "mqa_logits": prefill,
         "store_keys": {
             "cache": filled_cache(2),
             "keys": torch.randn(rows, 128).bfloat16(),
             "slots": picks * 3,
             "page_size": PAGE,
         },
+        "select_tokens": prefill | {"k": 7},
     }
 
 

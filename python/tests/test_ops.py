@@ -54,6 +54,15 @@ def test_out_is_written_in_place_and_returned(op, device):
     assert (padded[:, 1] == 7).all()
 
 
+def test_select_tokens_is_topk_of_the_logits(device):
+    call = call_of("paged_mqa_logits", device)
+    options = {"k": 7, "ties": "highest", "values": True}
+    pages = {"page_table": call["page_table"], "page_size": PAGE}
+    composed = samebits.topk(samebits.paged_mqa_logits(**call), call["lengths"], **pages, **options)
+    assert len(composed) == 3
+    assert bits(samebits.select_tokens(**call, **options)) == bits(composed)
+
+
 def test_topk_is_a_stable_sort(device):
     scores = torch.randint(0, 50, (3, 5000), device=device).bfloat16()
     best = scores.sort(descending=True, stable=True).indices[:, :2048].sort().values

@@ -88,6 +88,15 @@ TEST(GoldenHashes, StoreKeys) {
             0x93F8BF0890C01077u);
 }
 
+TEST(GoldenHashes, SelectTokens) {
+  const std::string base =
+      "requests=3 next_n=2 width=100 heads=5 k=9 page_size=7 pages=9 offsets=1 outputs=all bad_indices=30 ";
+  EXPECT_EQ(
+      golden_hash("select_tokens", {base, base + "form=prefill"},
+                  {{"outputs", 6}, {"ties", 2}, {"table", 4}, {"windows", 5}, {"give_width", 2}, {"far", 8}}),
+      0x7DE737F26337AD73u);
+}
+
 TEST(GoldenHashes, States) {
   const std::string pool = "requests=9 capacity=5 entry=50 bad_indices=30 alignment=1 ";
   EXPECT_EQ(golden_hash(

@@ -204,11 +204,33 @@ typedef struct samebits_store_keys_args {
   bool pow2_scale SAMEBITS_OPTIONAL;
 } samebits_store_keys_args;
 
+/* topk of the float32 logits, which the caller never sees. Give either cache or keys. */
+typedef struct samebits_select_tokens_args {
+  samebits_tensor q;       /* as in either logits op, with R rows in all */
+  samebits_tensor weights; /* float32 [R, H] */
+  samebits_tensor lengths;
+  int64_t k;
+  samebits_tensor cache SAMEBITS_OPTIONAL;      /* the paged form; it needs page_table and page_size */
+  samebits_tensor page_table SAMEBITS_OPTIONAL; /* [R / next_n, pages] */
+  int64_t page_size SAMEBITS_OPTIONAL;
+  int64_t width SAMEBITS_OPTIONAL;        /* if given, the paged form clamps lengths to it */
+  samebits_tensor keys SAMEBITS_OPTIONAL; /* the prefill form; it needs scales and starts */
+  samebits_tensor scales SAMEBITS_OPTIONAL;
+  samebits_tensor starts SAMEBITS_OPTIONAL;
+  samebits_tensor offsets SAMEBITS_OPTIONAL; /* [R] */
+  int64_t next_n SAMEBITS_OPTIONAL;          /* the paged form takes it from q */
+  samebits_arithmetic arithmetic SAMEBITS_OPTIONAL;
+  samebits_ties ties SAMEBITS_OPTIONAL;
+  samebits_tensor indices SAMEBITS_OPTIONAL; /* int32 [R, k] */
+  samebits_tensor values SAMEBITS_OPTIONAL;  /* float32 [R, k] */
+  samebits_tensor slots SAMEBITS_OPTIONAL;   /* [R, k] */
+} samebits_select_tokens_args;
+
 /* X(op) for every op. */
 /* clang-format off */
 #define SAMEBITS_FOR_EACH_OP(X)                                                \
   X(mamba_state_scatter) X(scatter_states) X(gather_states) X(translate_slots) \
-  X(topk) X(paged_mqa_logits) X(mqa_logits) X(store_keys)
+  X(topk) X(paged_mqa_logits) X(mqa_logits) X(store_keys) X(select_tokens)
 /* clang-format on */
 
 /* samebits_OP runs the op, and samebits_OP_plan gives its workspace size. The context may be null.

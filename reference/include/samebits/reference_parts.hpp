@@ -65,6 +65,7 @@ struct Window {
   int64_t start, length;
 };
 Window topk_window(const TopkArgs& args, int64_t row);
+void topk_row(const TopkArgs& args, int64_t row);
 // What topk writes to `indices` and to `slots` for a position in the row's window.
 int32_t topk_index(const TopkArgs& args, int64_t row, int64_t position);
 int64_t topk_slot(const TopkArgs& args, int64_t row, int64_t position);
@@ -89,5 +90,9 @@ struct LogitsRow {
   const std::byte *first_query, *weights;
   int64_t head_stride;
 };
+
+// The logits op that a call of select_tokens stands for. Its `logits` have a shape, and no data.
+PagedMqaLogitsArgs paged_step(const SelectTokensArgs& args);
+MqaLogitsArgs prefill_step(const SelectTokensArgs& args);
 
 }  // namespace samebits::reference
