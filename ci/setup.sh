@@ -8,7 +8,7 @@ full_packages=(clang-19 libclang-rt-19-dev qemu-user g++-aarch64-linux-gnu git)
 
 # For pip: the oldest tvm-ffi and PyTorch that the package supports.
 python_build_packages=(apache-tvm-ffi==0.1.11 cloudpickle numpy)
-python_test_packages=(torch==2.10.0 triton==3.6.0 ml_dtypes pytest safetensors)
+python_test_packages=(torch==2.10.0 triton==3.6.0 matplotlib==3.11.2 ml_dtypes pytest safetensors)
 python_lint_packages=(mypy==2.5.0 ruff==0.17.8)
 
 # On Debian 12, installs those that are missing. Elsewhere, names them.
