@@ -16,7 +16,7 @@ namespace {
 constexpr int64_t kWorkPerWorker = 1 << 17;
 constexpr int64_t kWorkPerBatch = 1 << 15;
 
-int64_t work_of(int64_t length, int64_t k) { return length + 8 * k + 512; }
+int64_t work_of(int64_t length, int64_t k) { return length + (length > k ? 8 * k : k) + 512; }
 
 // Below this, waking a thread and merging its results costs more than the part saves.
 int64_t shortest_part(int64_t k) { return std::max(2 * kWorkPerWorker, 32 * k); }

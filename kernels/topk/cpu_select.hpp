@@ -88,6 +88,12 @@ SAMEBITS_TIER [[gnu::noinline]] void write_slots(const SlotTable table, int64_t 
     slots[i] = static_cast<Slot>(table.slot_in(table.page_of(request, positions[i]), positions[i]));
 }
 
+// Fills the rest of each output that is present with its entry `first`.
+template <class... Entry>
+SAMEBITS_TIER void repeat_entry(int first, int end, Entry*... outputs) {
+  ((outputs != nullptr ? std::fill(outputs + first, outputs + end, Entry{outputs[first]}) : void()), ...);
+}
+
 template <class Tier, class Format>
 SAMEBITS_TIER void emit(const TopkRows& rows, int64_t row, Candidates& candidates) {
   const int k = static_cast<int>(rows.k);
@@ -110,7 +116,9 @@ SAMEBITS_TIER void emit(const TopkRows& rows, int64_t row, Candidates& candidate
     for (int i = 0; i < count; i++) out.values[i] = window.scores[positions[i]];
   if (out.narrow_slots != nullptr) write_slots(rows.table, out.request, positions, count, out.narrow_slots);
   if (out.wide_slots != nullptr) write_slots(rows.table, out.request, positions, count, out.wide_slots);
-  for (int i = count; i < k; i++) out.pad(i);
+  if (count == k) return;
+  out.pad(count);
+  repeat_entry(count, k, out.indices, out.values, out.narrow_slots, out.wide_slots);
 }
 
 template <class Tier, class Format, bool Backward>
