@@ -28,3 +28,6 @@ add_executable(samebits ${cli_sources})
 samebits_set_options(samebits)
 target_compile_definitions(samebits PRIVATE SAMEBITS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(samebits PRIVATE samebits::properties samebits_bench CLI11::CLI11)
+
+# The loader runs a target_clones resolver before ThreadSanitizer has started.
+set_source_files_properties(engine/noise.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)

@@ -31,6 +31,11 @@ endif()
 add_dependencies(samebits_tests samebits mutants translate misdeclared)
 gtest_discover_tests(samebits_tests DISCOVERY_MODE PRE_TEST)
 
+add_executable(host_threads_test threads/host_threads_test.cpp)
+samebits_set_options(host_threads_test)
+target_link_libraries(host_threads_test PRIVATE samebits::properties GTest::gtest_main TBB::tbb)
+gtest_discover_tests(host_threads_test DISCOVERY_MODE PRE_TEST)
+
 add_library(consumer_tests OBJECT consumers/linked_kernels.cpp consumers/same_bits.cpp)
 samebits_set_options(consumer_tests)
 target_link_libraries(consumer_tests PRIVATE samebits::reference)
