@@ -15,7 +15,7 @@ target_include_directories(misdeclared PRIVATE ${PROJECT_SOURCE_DIR}/kernels/inc
 samebits_set_options(misdeclared)
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp ops/*.cpp harness/*.cpp)
-add_executable(samebits_tests ${sources} $<$<BOOL:${SAMEBITS_CUDA}>:ops/overlap_test.cu>)
+add_executable(samebits_tests ${sources})
 samebits_set_options(samebits_tests)
 # Tests spend their time in the libraries, and compile twice as fast this way.
 target_compile_options(samebits_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
@@ -24,7 +24,7 @@ set_source_files_properties(ops/topk_cpu_paths_test.cpp ops/topk_gpu_paths_test.
                             PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/kernels)
 target_link_libraries(samebits_tests PRIVATE samebits::properties GTest::gmock pugixml::pugixml)
 if(SAMEBITS_CUDA)
-  target_sources(samebits_tests PRIVATE gpu/late_copy.cu gpu/late_windows_test.cpp)
+  target_sources(samebits_tests PRIVATE gpu/late_copy.cu gpu/late_windows_test.cpp gpu/overlap_test.cu)
   set_source_files_properties(gpu/late_copy.cu PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/kernels)
   target_link_libraries(samebits_tests PRIVATE CUDA::cudart_static)
 endif()
