@@ -1,5 +1,7 @@
 #include "bench.hpp"
 
+#include <variant>
+
 #include "engine/builder.hpp"
 #include "engine/case_file.hpp"
 #include "engine/check.hpp"
@@ -19,7 +21,8 @@ constexpr double kCostliestDefaultCpuCell = 3e8;
 struct Cell {
   const Subject* op;
   std::string name;
-  std::optional<Recipe> recipe;  // none for a case file
+  std::optional<Recipe> recipe;          // or else the name is a case file's path
+  std::optional<CaseFile> outline = {};  // of that file
 };
 
 // "8x32768", or with settings of its own: "8x32768,pattern=indexer,k=512".
@@ -32,6 +35,11 @@ std::optional<Cell> cell_named(const Subject& op, const std::string& name) {
     elements_of(recipe);  // refuses what is too large
     return Cell{&op, name, recipe};
   });
+}
+
+Cell cell_in_file(const std::string& path, const Suite& suite) {
+  const CaseFile outline = read_case_file(path, suite, Contents::kOutline);
+  return {outline.call.subject, path, std::nullopt, outline};
 }
 
 std::vector<Cell> cells_of(const std::vector<const Subject*>& ops, const Options& options) {
@@ -75,19 +83,19 @@ class Session {
 
   Result time(const Cell& cell, const Target& target) {
     Result result = {std::string(cell.op->name()), cell.name, target.name};
-    const std::optional<Recipe> recipe =
-        cell.recipe ? std::optional(adapted(*cell.recipe, target, cell)) : std::nullopt;
-    CaseFile file = recipe ? CaseFile{Case(*cell.op), recipe} : read_case_file(options_.file, suite_);
+    const CaseFile file =
+        cell.recipe ? CaseFile{Case(*cell.op), adapted(*cell.recipe, target, cell)} : *cell.outline;
     if (const auto setting = unsupported_setting(file, target)) {
       result.skipped = "it does not support " + *setting;
       return result;
     }
-    if (!recipe || recipe != solved_recipe_) {
+    const Source source =
+        cell.recipe ? Source(*file.recipe) : Source(resolution_of(file.call, target.limits));
+    if (!solved_ || source != source_) {
       solved_.reset();
-      if (cell.op->resolve != nullptr && !recipe) cell.op->resolve(file.call, target.limits);
-      solved_ = std::make_unique<Solved>(recipe ? expand(*recipe) : std::move(file.call));
-      if (!recipe) poison_written_outputs(*solved_);
-      solved_recipe_ = recipe;
+      solved_ =
+          cell.recipe ? Solved(expand(*file.recipe)) : solve_case_file(cell.name, suite_, target.limits);
+      source_ = source;
     }
     std::unique_ptr<Rig>& rig = rigs_[target.device];
     if (!rig) rig = target.device == SAMEBITS_GPU ? make_gpu_rig() : make_cpu_rig(options_.threads);
@@ -96,11 +104,14 @@ class Session {
   }
 
  private:
+  // Backends come in a row with the same recipe, or resolution of the file, which is then solved once.
+  using Source = std::variant<uint64_t, Recipe>;
+
   const Suite& suite_;
   const Options& options_;
   std::unique_ptr<Rig> rigs_[2];
-  std::optional<Recipe> solved_recipe_;
-  std::unique_ptr<Solved> solved_;
+  Source source_;
+  std::optional<Solved> solved_;
 };
 
 Json number_or_null(double value) { return value > 0 ? Json{value} : Json(); }
@@ -108,11 +119,10 @@ Json number_or_null(double value) { return value > 0 ? Json{value} : Json(); }
 }  // namespace
 
 Results run(const Suite& suite, const Options& options, const std::function<void(const Result&)>& show) {
-  const std::vector<const Subject*> ops = options.file.empty()
-                                              ? suite.ops_named(options.ops)
-                                              : std::vector{read_case_file(options.file, suite).call.subject};
-  const std::vector<Cell> cells =
-      options.file.empty() ? cells_of(ops, options) : std::vector{Cell{ops[0], options.file, {}}};
+  const std::vector<Cell> cells = options.file.empty() ? cells_of(suite.ops_named(options.ops), options)
+                                                       : std::vector{cell_in_file(options.file, suite)};
+  const std::vector<const Subject*> ops =
+      options.file.empty() ? suite.ops_named(options.ops) : std::vector{cells[0].op};
   const Report plan = plan_rows(suite, ops, options.backends, kBuiltInToo);
   Results results = {.lacks_named_backend = plan.lacks_named_backend, .threads = options.threads};
   for (const auto& [backend, reason] : plan.unavailable)

@@ -32,6 +32,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   } catch (const InputError&) {
     return 0;
   }
+  require(read_case_file(path, suite, Contents::kOutline).call.describe() == call->describe(),
+          "the outline is of another case");
   if (call->bytes() > kLargestToRun) return 0;
   write_tensors(path, *call);
   require(read_case_file(path, suite).call.hash() == call->hash(), "the case changed when it was saved");

@@ -22,11 +22,11 @@ std::shared_ptr<Slot> map_slot(int64_t bytes, const std::vector<ByteRange>& used
       Slot{map_host_memory(bytes, used), gpu ? gpu->map_memory(bytes, used) : nullptr});
 }
 
-std::optional<int64_t> find_other_than(std::byte value, const std::byte* base, ByteRange range) {
-  const std::byte *first = base + range.begin, *last = base + range.end;
-  if (first >= last || (*first == value && std::memcmp(first, first + 1, range.size() - 1) == 0))
-    return std::nullopt;
-  return std::find_if(first, last, [=](std::byte one) { return one != value; }) - base;
+std::optional<int64_t> find_changed(std::byte canary, const std::byte* base, ByteRange range) {
+  if (range.size() <= 0) return std::nullopt;
+  const int64_t at =
+      range.begin + static_cast<int64_t>(find_other_than(canary, {base + range.begin, base + range.end}));
+  return at < range.end ? std::optional(at) : std::nullopt;
 }
 
 }  // namespace
@@ -101,13 +101,13 @@ bool Buffer::holds(const Bytes& values) const {
 
 std::optional<int64_t> Buffer::find_broken_canary() const {
   if (!has_gaps_) {
-    const std::optional<int64_t> before = find_other_than(canary_, host(), {watched_.front().begin, 0});
-    return before ? before : find_other_than(canary_, host(), {span_, watched_.back().end});
+    const std::optional<int64_t> before = find_changed(canary_, host(), {watched_.front().begin, 0});
+    return before ? before : find_changed(canary_, host(), {span_, watched_.back().end});
   }
   for_each_run(on_host_, [base = host(), canary = static_cast<int>(canary_)](
                              int64_t at, int64_t, auto count) { std::memset(base + at, canary, count); });
   for (const ByteRange& range : watched_)
-    if (const std::optional<int64_t> found = find_other_than(canary_, host(), range)) return found;
+    if (const std::optional<int64_t> found = find_changed(canary_, host(), range)) return found;
   return std::nullopt;
 }
 

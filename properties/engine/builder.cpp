@@ -117,10 +117,11 @@ void Builder::add(TensorPlan plan) {
   pending_.push_back({tensor.field->name, plan.number, std::move(plan.fill), overlaps});
 }
 
-Case expand(const Recipe& recipe) {
+Case expand(const Recipe& recipe, Contents contents) {
   Builder builder(recipe);
   for (const auto& [name, number, fill, overlaps] : builder.pending_) {
     auto& tensor = const_cast<Argument&>(*builder.case_.find(name, number));
+    if (contents == Contents::kOutline && !tensor.is_shown()) continue;
     const Noise noise = builder.noise(name).fork(number);
     tensor.values.resize(tensor.bytes());
     if (tensor.values.empty()) continue;

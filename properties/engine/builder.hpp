@@ -40,7 +40,7 @@ class Builder {
 
  private:
   explicit Builder(const Recipe& recipe);
-  friend Case expand(const Recipe& recipe);
+  friend Case expand(const Recipe& recipe, Contents contents);
   friend int64_t elements_of(const Recipe& recipe);
   friend Recipe without_idle_knobs(const Recipe& recipe, const Limits& limits);
 
@@ -63,7 +63,7 @@ class Builder {
 };
 
 // A recipe past the limits on size is an InputError, before any large allocation.
-Case expand(const Recipe& recipe);
+Case expand(const Recipe& recipe, Contents contents = Contents::kWhole);
 
 // Of all the case's tensors, found without expanding them.
 int64_t elements_of(const Recipe& recipe);

@@ -33,8 +33,7 @@ std::string describe_tensor(const Argument& tensor) {
   const Layout& layout = tensor.layout;
   if (!is_dense(tensor.laid_out(nullptr))) text += fmt::format(", strides {}", layout.strides);
   if (layout.misalignment != 0) text += fmt::format(", at byte {} of {}", layout.misalignment, kMaxAlignment);
-  constexpr int64_t kMostShown = 8;
-  if (!tensor.is_index() || tensor.elements() > kMostShown || tensor.values.empty()) return text;
+  if (!tensor.is_shown() || tensor.values.empty()) return text;
   std::vector<int64_t> values(tensor.elements());
   for (size_t i = 0; i < values.size(); i++)
     values[i] = reference::load_index(tensor.dense_view(tensor.values.data()), {}, i);

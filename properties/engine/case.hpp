@@ -2,40 +2,17 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
-#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "engine/bytes.hpp"
 #include "samebits/op.hpp"
 
 namespace samebits::properties {
 
 class Subject;
-
-// An allocator that leaves new bytes as they are: zeroing them would cost as much as filling them.
-template <class T>
-struct Uninitialized : std::allocator<T> {
-  template <class U>
-  void construct(U* /*place*/) {}
-};
-
-// With that allocator, std::vector would copy byte by byte.
-struct Bytes : std::vector<std::byte, Uninitialized<std::byte>> {
-  Bytes() = default;
-  explicit Bytes(size_t size) : vector(size) {}
-  explicit Bytes(std::span<const std::byte> bytes) : vector(bytes.size()) {
-    if (!empty()) std::memcpy(data(), bytes.data(), size());
-  }
-  Bytes(const Bytes& other) : Bytes(std::span(other)) {}
-  Bytes(Bytes&&) = default;
-  Bytes& operator=(Bytes other) noexcept {
-    swap(other);
-    return *this;
-  }
-};
 
 inline constexpr std::byte kPoison{0xA5};  // what an output holds before the call
 inline constexpr int64_t kMaxAlignment = 256;
@@ -73,7 +50,12 @@ struct Argument {
   bool is_index() const {
     return field->kind == Field::kInput && (dtype == SAMEBITS_INT32 || dtype == SAMEBITS_INT64);
   }
+  // Whether a description of the case lists the values.
+  bool is_shown() const { return is_index() && elements() <= 8; }
 };
+
+// An outline of a case has values only in the tensors that are shown, so it is cheap at any size.
+enum class Contents { kWhole, kOutline };
 
 enum class Property {
   kAgreement,

@@ -22,6 +22,11 @@ bool is_recipe(std::string_view start) {
   return start.substr(0, 8).find('\0') == start.npos;
 }
 
+Case resolved(Case call, const Limits& limits) {
+  if (call.subject->resolve != nullptr) call.subject->resolve(call, limits);
+  return call;
+}
+
 // The knobs that can be read off explicit tensors.
 std::vector<std::pair<std::string, std::string>> evident_settings(const Case& call) {
   std::vector<std::pair<std::string, std::string>> settings;
@@ -56,17 +61,30 @@ std::optional<std::string> unsupported_layout(const Argument& tensor, const Limi
 
 }  // namespace
 
-CaseFile read_case_file(const std::string& path, const Suite& suite) {
+CaseFile read_case_file(const std::string& path, const Suite& suite, Contents contents) {
   return about(printable(path), [&] {
     InputFile file(path);
     if (file.size == 0) refuse("it is empty");
     const std::string start = file.read_text(std::min<uint64_t>(file.size, 16));
-    if (!is_recipe(start)) return read_tensors(path, suite);
+    if (!is_recipe(start)) return read_tensors(path, suite, contents);
     if (file.size > kLargestRecipe)
       refuse("it is no safetensors file, and a recipe of {} bytes is past the limit of {} MiB", file.size,
              kLargestRecipe >> 20);
-    return read_recipe(start + file.read_text(file.size - start.size()), suite);
+    return read_recipe(start + file.read_text(file.size - start.size()), suite, contents);
   });
+}
+
+Solved solve_case_file(const std::string& path, const Suite& suite, const Limits& limits) {
+  Case call = resolved(read_case_file(path, suite).call, limits);
+  return about(printable(path), [&] {
+    Solved solved(std::move(call));
+    poison_written_outputs(solved);
+    return solved;
+  });
+}
+
+uint64_t resolution_of(Case outline, const Limits& limits) {
+  return resolved(std::move(outline), limits).hash();
 }
 
 void check_call(const Case& call) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/suite.hpp"
+#include "engine/variations.hpp"
 
 namespace samebits::properties {
 
@@ -14,11 +15,16 @@ struct CaseFile {
 };
 
 // Either form. What is damaged, invalid or past the limits is an InputError that names the file and the
-// cause.
-CaseFile read_case_file(const std::string& path, const Suite& suite);
+// cause. An outline leaves out the checks that need the values.
+CaseFile read_case_file(const std::string& path, const Suite& suite, Contents contents = Contents::kWhole);
 
-CaseFile read_recipe(std::string_view json, const Suite& suite);
-CaseFile read_tensors(const std::string& path, const Suite& suite);
+CaseFile read_recipe(std::string_view json, const Suite& suite, Contents contents);
+CaseFile read_tensors(const std::string& path, const Suite& suite, Contents contents);
+
+// The file's case as a kernel with these limits is to be given it, and the answer.
+Solved solve_case_file(const std::string& path, const Suite& suite, const Limits& limits);
+// The same number for all limits that get the same case from the file with this outline.
+uint64_t resolution_of(Case outline, const Limits& limits);
 
 // `call` is the recipe's expansion.
 void write_recipe(const std::string& path, const Recipe& recipe, const Case& call);

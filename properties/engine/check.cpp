@@ -92,15 +92,13 @@ class Campaign {
   void replay_saved() {
     Worker worker(suite_, Worker::kAllCores);
     for (const std::string& path : saved_failures(options_.failures, ops_)) {
-      const CaseFile file = read_case_file(path, suite_);
+      const CaseFile file = read_case_file(path, suite_, Contents::kOutline);
       for (Row& row : report_.rows) {
         if (row.failure || &row.target->subject() != file.call.subject) continue;
         // One that passes leaves no trace, so that the counts are those of the seed.
         Row tried = row;
         replay_into(tried, worker, file, {nullptr, std::nullopt, options_.timeout, path});
-        if (!tried.failure) continue;
-        row = tried;
-        worker.stop();
+        if (tried.failure) row = tried;
       }
     }
   }

@@ -49,7 +49,7 @@ Report plan_rows(const Suite& suite, const std::vector<const Subject*>& ops,
                  const std::vector<std::string>& backends, WithPlugins with_plugins = kOutsideOnly);
 
 struct CaseFile;
-// Tries a case file on a row's target, if that supports it. The job's target is ignored.
+// Tries a case file, given its outline, on a row's target if that supports it. The job's target is ignored.
 void replay_into(Row& row, Worker& worker, const CaseFile& file, Job job);
 
 }  // namespace samebits::properties

@@ -34,9 +34,11 @@ std::vector<ByteRange> whole_pages(std::vector<ByteRange> ranges, int64_t page_b
 
 std::unique_ptr<Mapping> map_host_memory(int64_t bytes, const std::vector<ByteRange>& used) {
   auto mapping = std::make_unique<HostMapping>(bytes);
-  for (const ByteRange& range : whole_pages(used, host_page_bytes()))
+  for (const ByteRange& range : whole_pages(used, host_page_bytes())) {
     if (mprotect(mapping->begin() + range.begin, range.size(), PROT_READ | PROT_WRITE) != 0)
       throw std::system_error(errno, std::generic_category(), "cannot map memory");
+    prefer_huge_pages(mapping->begin() + range.begin, range.size());
+  }
   return mapping;
 }
 

@@ -37,6 +37,9 @@ struct Outcome {
   std::string detail = {};
   Tally tally = {};
   bool ended_worker = false;
+  bool blames_file = false;  // the kernel matched the reference, and a file's expected tensor does not
+
+  bool may_have_damaged_worker() const { return is_failure(verdict) && !blames_file; }
 };
 
 }  // namespace samebits::properties

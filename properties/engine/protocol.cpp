@@ -59,8 +59,9 @@ class Message {
 
 // One list for both directions. The binding stops compiling when Outcome gains a member.
 void for_each_part(auto& reply, const auto& visit) {
-  auto& [verdict, rule, detail, tally, ended_worker] = reply.outcome;
-  visit(verdict), visit(rule), visit(detail), visit(tally), visit(ended_worker), visit(reply.error);
+  auto& [verdict, rule, detail, tally, ended_worker, blames_file] = reply.outcome;
+  visit(verdict), visit(rule), visit(detail), visit(tally), visit(ended_worker), visit(blames_file);
+  visit(reply.error);
 }
 
 }  // namespace
@@ -73,6 +74,7 @@ bool send_job(int socket, const Job& job, const Suite& suite) {
   message.put(job.patience);
   message.put(job.path);
   message.put(job.results_path);
+  message.put(job.resolution);
   message.put(job.recipe.has_value());
   if (job.recipe) {
     message.put(job.recipe->seed);
@@ -91,6 +93,7 @@ std::optional<Job> receive_job(int socket, const Suite& suite) {
   message.take(job.patience);
   message.take(job.path);
   message.take(job.results_path);
+  message.take(job.resolution);
   message.take(has_recipe);
   if (has_recipe) {
     Recipe& recipe = job.recipe.emplace(job.target->subject());

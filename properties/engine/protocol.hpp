@@ -16,6 +16,7 @@ struct Job {
   double patience;               // the seconds that a call may take, beside what the reference's time adds
   std::string path = {};
   std::string results_path = {};  // where to write what the kernel wrote, if anywhere
+  uint64_t resolution = 0;        // see resolution_of(); a worker reads the file again only when this changes
 };
 
 struct Reply {

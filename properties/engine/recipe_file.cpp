@@ -36,13 +36,13 @@ Recipe parse_recipe(const Json& json, const Suite& suite) {
 
 }  // namespace
 
-CaseFile read_recipe(std::string_view text, const Suite& suite) {
+CaseFile read_recipe(std::string_view text, const Suite& suite, Contents contents) {
   const Json json = Json::parse(text);
   const Recipe recipe = parse_recipe(json, suite);
-  CaseFile file = {expand(recipe), recipe};
+  CaseFile file = {expand(recipe, contents), recipe};
   check_call(file.call);
   const Json* stored = json.find("inputs_hash");
-  if (stored != nullptr && stored->text() != hash_text(file.call))
+  if (contents == Contents::kWhole && stored != nullptr && stored->text() != hash_text(file.call))
     refuse("its inputs hash to {}, not to its inputs_hash {}; if you edited the recipe, remove that key",
            hash_text(file.call), in_quotes(stored->text()));
   return file;

@@ -8,19 +8,6 @@
 #include "engine/text.hpp"
 
 namespace samebits::properties {
-namespace {
-
-// The file is checked here, and its values are read again by the worker, which alone needs them.
-CaseFile outline_of(const std::string& path, const Suite& suite) {
-  CaseFile file = read_case_file(path, suite);
-  for (Argument& tensor : file.call.tensors) {
-    tensor.recorded.reset();
-    if (!tensor.is_index()) tensor.values = Bytes();
-  }
-  return file;
-}
-
-}  // namespace
 
 Report plan_rows(const Suite& suite, const std::vector<const Subject*>& ops,
                  const std::vector<std::string>& backends, WithPlugins with_plugins) {
@@ -49,9 +36,11 @@ Report plan_rows(const Suite& suite, const std::vector<const Subject*>& ops,
 void replay_into(Row& row, Worker& worker, const CaseFile& file, Job job) {
   const double start = seconds_now();
   job.target = row.target;
+  job.resolution = resolution_of(file.call, row.target->limits);
   const std::optional<std::string> unsupported = unsupported_setting(file, *row.target);
   const Outcome outcome =
       unsupported ? Outcome{Verdict::kSkipped, "", "it does not support " + *unsupported} : worker.run(job);
+  if (outcome.may_have_damaged_worker()) worker.stop();
   row.seconds += seconds_now() - start;
   if (outcome.verdict == Verdict::kSkipped) {
     row.skipped++;
@@ -79,7 +68,7 @@ void write_generated_results(const Suite& suite, const CheckOptions& options, co
 
 Report replay(const Suite& suite, const std::string& path, const ReplayOptions& options) {
   const double start = seconds_now();
-  const CaseFile file = outline_of(path, suite);
+  const CaseFile file = read_case_file(path, suite, Contents::kOutline);  // the worker alone needs the values
   const Subject& op = *file.call.subject;
   for (const std::string& key : file.ignored_metadata)
     if (options.note)
@@ -96,7 +85,6 @@ Report replay(const Suite& suite, const std::string& path, const ReplayOptions& 
           row, worker, file,
           {nullptr, std::nullopt, options.timeout, path, row.target->name == first ? options.out : ""});
       report.lacks_named_backend |= row.cases == 0 && !options.backends.empty();
-      if (row.failure) worker.stop();  // it may have damaged the process
     }
   } catch (const Interrupted&) {
     report.interrupted_by = interrupting_signal;

@@ -60,22 +60,15 @@ struct Prepared {
 };
 
 Prepared prepare(const Job& job, const Suite& suite) {
-  const Subject& op = job.target->subject();
-  Case call = job.recipe ? expand(*job.recipe) : read_case_file(job.path, suite).call;
-  if (!job.recipe && op.resolve != nullptr) op.resolve(call, job.target->limits);
-  const uint64_t classes = classes_of(call);
-  return about(job.recipe ? job.recipe->text() : printable(job.path), [&] {
-    Prepared prepared = {Solved(std::move(call)), classes};
-    if (!job.recipe) poison_written_outputs(prepared.solved);
-    return prepared;
-  });
+  Solved solved = job.recipe ? about(job.recipe->text(), [&] { return Solved(expand(*job.recipe)); })
+                             : solve_case_file(job.path, suite, job.target->limits);
+  const uint64_t classes = classes_of(solved.call);
+  return {std::move(solved), classes};
 }
 
 // Targets usually come in a row with the same case, which is then expanded and solved once.
 bool is_same_case(const Job& a, const Job& b) {
-  const bool same_meaning =
-      a.recipe || a.target->subject().resolve == nullptr || a.target->limits == b.target->limits;
-  return a.recipe == b.recipe && a.path == b.path && same_meaning;
+  return a.recipe == b.recipe && a.path == b.path && a.resolution == b.resolution;
 }
 
 class Server {

@@ -67,6 +67,7 @@ struct OpDescription {
   std::vector<InputClass> classes = {};
   // Judges results whose bits are not the expected ones. Without it, any difference is wrong.
   Mismatch (*compare)(const Case&, const Results& expected, const Results& got, const Leniency&) = nullptr;
+  // The next three see shapes and scalars, and must not read a tensor's values.
   // Adds the outputs that a case file left out.
   void (*add_outputs)(Case&) = nullptr;
   // Settings that a case file's tensors imply, beyond their dtypes and the scalars, to hold against a

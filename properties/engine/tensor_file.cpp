@@ -130,13 +130,13 @@ void check_shared_addresses(const Argument& tensor) {
     refuse("{}: its strides give different values the same address", tensor.name());
 }
 
-void read_recorded(Case& call, SafetensorsReader& reader, const StoredTensor& stored) {
+void read_recorded(Case& call, SafetensorsReader& reader, const StoredTensor& stored, Contents contents) {
   Argument& tensor = tensor_named(call, stored.name.substr(kExpected.size()));
   if (!tensor.field->is_written()) refuse("{} is an input", tensor.name());
   if (stored.dtype != tensor.dtype || stored.shape != tensor.shape)
     refuse("expected {} {}, got {} {}", name_of(tensor.dtype), tensor.shape, name_of(stored.dtype),
            stored.shape);
-  reader.read(stored.name, tensor.recorded.emplace(tensor.bytes()));
+  if (contents == Contents::kWhole) reader.read(stored.name, tensor.recorded.emplace(tensor.bytes()));
 }
 
 const Subject& op_of(const Metadata& metadata, const Suite& suite) {
@@ -150,7 +150,7 @@ const Subject& op_of(const Metadata& metadata, const Suite& suite) {
 
 }  // namespace
 
-CaseFile read_tensors(const std::string& path, const Suite& suite) {
+CaseFile read_tensors(const std::string& path, const Suite& suite, Contents contents) {
   SafetensorsReader reader(path);
   CaseFile file = {Case(op_of(reader.metadata(), suite))};
   Case& call = file.call;
@@ -164,6 +164,7 @@ CaseFile read_tensors(const std::string& path, const Suite& suite) {
   check_call(call);
 
   for (Argument& tensor : call.tensors) {
+    if (contents == Contents::kOutline && !tensor.is_shown()) continue;
     tensor.values.resize(tensor.bytes());
     if (std::ranges::count(reader.tensors(), tensor.name(), &StoredTensor::name))
       reader.read(tensor.name(), tensor.values);
@@ -173,7 +174,7 @@ CaseFile read_tensors(const std::string& path, const Suite& suite) {
   }
   for (const StoredTensor& stored : reader.tensors())
     if (stored.name.starts_with(kExpected))
-      about(printable(stored.name), [&] { read_recorded(call, reader, stored); });
+      about(printable(stored.name), [&] { read_recorded(call, reader, stored, contents); });
   return file;
 }
 

@@ -155,8 +155,10 @@ class Tester::Trial {
       const std::optional<Bytes>& recorded = call.tensors[i].recorded;
       if (const Mismatch mismatch =
               recorded ? first_difference(call.tensors[i], *recorded, solved_.expected[i]) : Mismatch())
-        throw Stop{
-            {Verdict::kWrong, "the result is the file's expected." + call.tensors[i].name(), *mismatch}};
+        throw Stop{{.verdict = Verdict::kWrong,
+                    .rule = "the result is the file's expected." + call.tensors[i].name(),
+                    .detail = *mismatch,
+                    .blames_file = true}};
     }
   }
 

@@ -34,31 +34,34 @@ void change_each(Bytes& values, const Change& change) {
     value = change(value);
 }
 
+void run_reference(const Case& call, Results& results) {
+  if (const Status status = call.subject->reference(call.bind(&results).data()); !status.ok())
+    refuse("{}", status.message);
+}
+
 }  // namespace
 
 Solved::Solved(Case unsolved) : call(std::move(unsolved)), expected(call.untouched_results()) {
-  const Bytes args = call.bind(&expected);
   const double start = seconds_now();
-  if (const Status status = call.subject->reference(args.data()); !status.ok()) refuse("{}", status.message);
+  run_reference(call, expected);
   reference_seconds = seconds_now() - start;
 }
 
 void poison_written_outputs(Solved& solved) {
-  const auto is_supplied = [](const Argument& tensor) {
-    return tensor.field->kind == Field::kOutput &&
-           std::ranges::count(tensor.values, kPoison) < std::ssize(tensor.values);
-  };
-  if (std::ranges::none_of(solved.call.tensors, is_supplied)) return;
+  std::vector<Argument>& tensors = solved.call.tensors;
+  std::vector<size_t> supplied;
+  for (size_t i = 0; i < tensors.size(); i++)
+    if (tensors[i].field->kind == Field::kOutput &&
+        find_other_than(kPoison, tensors[i].values) < tensors[i].values.size())
+      supplied.push_back(i);
+  if (supplied.empty()) return;
   // A byte is written if its result does not depend on what it held.
-  Case inverted = solved.call;
-  for (Argument& tensor : inverted.tensors)
-    if (is_supplied(tensor)) change_each<std::byte>(tensor.values, [](std::byte byte) { return ~byte; });
-  const Solved other(std::move(inverted));
-  for (size_t i = 0; i < solved.call.tensors.size(); i++) {
-    Argument& tensor = solved.call.tensors[i];
-    if (!is_supplied(tensor)) continue;
-    for (size_t at = 0; at < tensor.values.size(); at++)
-      if (solved.expected[i][at] == other.expected[i][at]) tensor.values[at] = kPoison;
+  Results other = solved.call.untouched_results();
+  for (const size_t i : supplied) change_each<std::byte>(other[i], [](std::byte byte) { return ~byte; });
+  run_reference(solved.call, other);
+  for (const size_t i : supplied) {
+    const std::span<std::byte> values = tensors[i].values, first = solved.expected[i], second = other[i];
+    for (size_t at = 0; at < values.size(); at++) values[at] = first[at] == second[at] ? kPoison : values[at];
   }
 }
 
