@@ -72,7 +72,7 @@ Recipe adapted(Recipe recipe, const Target& target, const Cell& cell) {
     const Knob& knob = cell.op->knobs[i];
     const bool open = !knob.is_size() && recipe.values[i] == knob.simplest &&
                       cell.name.find("," + knob.name + "=") == cell.name.npos;
-    if (open && knob.name != "alignment") recipe.values[i] = target.limits.simplest(i);
+    if (open && !target.limits.tolerates(i, knob.simplest)) recipe.values[i] = target.limits.simplest(i);
   }
   return recipe;
 }

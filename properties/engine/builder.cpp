@@ -24,9 +24,7 @@ int64_t round_up(int64_t value, int64_t multiple) { return (value + multiple - 1
 Builder::Builder(const Recipe& recipe)
     : recipe_(recipe), was_read_(recipe.values.size()), case_(*recipe.subject) {
   const Subject& op = *recipe.subject;
-  Builder& knobs = *this;
-  case_.conditions = {static_cast<Property>(knobs["property"]), knobs["threads"], knobs["runs"],
-                      static_cast<int64_t>(std::bit_ceil<uint64_t>(knobs["alignment"])), recipe.seed};
+  case_.conditions = conditions_from(*this, recipe.seed);
   op.expand(*this);
   if (op.cost != nullptr && op.cost(recipe) > kMaxCost)
     refuse("the reference would take about {:.0f} s, past the limit of {:.0f} s", op.cost(recipe) / 1e9,

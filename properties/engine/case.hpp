@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/bytes.hpp"
+#include "engine/conditions.hpp"
 #include "samebits/op.hpp"
 
 namespace samebits::properties {
@@ -15,7 +16,6 @@ namespace samebits::properties {
 class Subject;
 
 inline constexpr std::byte kPoison{0xA5};  // what an output holds before the call
-inline constexpr int64_t kMaxAlignment = 256;
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 inline constexpr int64_t kMaxCaseBytes = 128 << 20;
 #else
@@ -56,28 +56,6 @@ struct Argument {
 
 // An outline of a case has values only in the tensors that are shown, so it is cheap at any size.
 enum class Contents { kWhole, kOutline };
-
-enum class Property {
-  kAgreement,
-  kRepeat,
-  kBatch,
-  kAlignment,
-  kThreads,
-  kFloatMode,
-  kGraph,
-  kBusy,
-  kRefusal
-};
-inline constexpr std::string_view kPropertyNames[] = {"agreement",  "repeat", "batch", "alignment", "threads",
-                                                      "float_mode", "graph",  "busy",  "refusal"};
-
-struct Conditions {
-  Property property = Property::kAgreement;  // what is tried after agreement
-  int64_t threads = 0;                       // 0 is oneTBB; n is n tasks in a shuffled order on one thread
-  int64_t runs = 1;                          // more than one, to reproduce a flaky failure
-  int64_t alignment = kMaxAlignment;         // what base addresses keep when a property moves them
-  int64_t seed = 0;
-};
 
 // What a call leaves in each tensor of a case, dense. An input's entry is empty.
 using Results = std::vector<Bytes>;

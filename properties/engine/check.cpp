@@ -189,15 +189,8 @@ class Campaign {
   void count(const Task& task, const Outcome& outcome, double seconds) {
     Row& row = *task.row;
     const std::lock_guard lock(mutex_);
-    row.seconds += seconds;
-    if (outcome.verdict == Verdict::kSkipped) {
-      row.skipped++;
-      row.skip_reason = outcome.detail;
-      return;
-    }
-    row.cases++;
-    row.digest += task.recipe_hash;
-    row.tally += outcome.tally;
+    row.count(outcome, seconds);
+    if (outcome.verdict != Verdict::kSkipped) row.digest += task.recipe_hash;
     if (is_failure(outcome.verdict) && (!row.failure || task.index < row.failure->index))
       row.failure = {
           .outcome = outcome, .recipe = task.job.recipe, .index = task.index, .seconds_to_catch = elapsed()};

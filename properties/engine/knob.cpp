@@ -35,7 +35,7 @@ Knob count_knob(std::string name, int64_t least, int64_t most, std::vector<Band>
 }
 
 Knob number_knob(std::string name, int64_t least, int64_t most, std::vector<Band> bands) {
-  return {std::move(name), Knob::kOption, least, most, least, std::move(bands)};
+  return {std::move(name), Knob::kOption, least, most, least, std::move(bands), {}, Knob::kVaried};
 }
 
 Knob flag_knob(std::string name, int percent_set) {

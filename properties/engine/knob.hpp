@@ -32,6 +32,13 @@ struct Knob {
     kSize,
     kCount  // a size that the generator halves when a case would cost too much
   };
+  enum Shrinking {
+    kLowered,
+    kVaried,  // other values are tried too, if they let the case get smaller
+    kKept
+  };
+  // The values that a kernel takes beside those that its limits list.
+  enum Leeway { kNoOther, kSimplest, kLarger, kAny };
 
   std::string name;
   Role role;
@@ -39,6 +46,8 @@ struct Knob {
   int64_t simplest;  // where shrinking leads, and what a recipe that omits the knob means
   std::vector<Band> bands;
   std::vector<std::string> choices = {};  // the names of the values 0, 1, ..., if they have any
+  Shrinking shrinking = kLowered;
+  Leeway leeway = kNoOther;
 
   bool is_size() const { return role >= kSize; }
   std::string text(int64_t value) const;

@@ -85,6 +85,13 @@ std::optional<std::string> Limits::impossible_knob() const {
   return std::nullopt;
 }
 
+bool Limits::tolerates(size_t knob, int64_t value) const {
+  const Knob& described = subject_->knobs[knob];
+  return allows(knob, value) || described.leeway == Knob::kAny ||
+         (described.leeway == Knob::kSimplest && value == described.simplest) ||
+         (described.leeway == Knob::kLarger && value >= allowed_[knob].front().low);
+}
+
 int64_t Limits::at_least(size_t knob, int64_t value) const {
   for (const auto& [low, high] : allowed_[knob])
     if (value <= high) return std::max(value, low);

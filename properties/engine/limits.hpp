@@ -22,6 +22,8 @@ class Limits {
   // A knob that is left with no value. If there is one, the functions below must not be called.
   std::optional<std::string> impossible_knob() const;
 
+  // Whether a kernel with these limits may be given this value, even if it is never generated.
+  bool tolerates(size_t knob, int64_t value) const;
   // The least allowed value that is not below `value`, or else the greatest.
   int64_t at_least(size_t knob, int64_t value) const;
   int64_t simplest(size_t knob) const;

@@ -9,30 +9,6 @@
 
 namespace samebits::properties {
 
-Report plan_rows(const Suite& suite, const std::vector<const Subject*>& ops,
-                 const std::vector<std::string>& backends, WithPlugins with_plugins) {
-  std::vector<const Target*> targets = suite.targets_named(ops, backends);
-  if (backends.empty() && (suite.plugins().empty() || with_plugins == kBuiltInToo))
-    targets = suite.targets_from(ops, Target::kBuiltIn);
-  // A benchmark compares, so it keeps the plug-ins' kernels unless some of them are named.
-  if (backends.empty() ||
-      (with_plugins == kBuiltInToo && !std::ranges::count(targets, Target::kOutside, &Target::origin)))
-    std::ranges::copy(suite.targets_from(ops, Target::kOutside), std::back_inserter(targets));
-  Report report;
-  for (const Target* target : targets) {
-    if (const std::string reason = target->why_unavailable(); !reason.empty()) {
-      if (!std::ranges::count(report.unavailable, std::pair(target->name, reason)))
-        report.unavailable.emplace_back(target->name, reason);
-      report.lacks_named_backend |= !backends.empty();
-    } else if (backends.empty() && target->inherits_kernel() && !report.rows.empty()) {
-      report.rows.back().heirs.push_back(target->name);
-    } else {
-      report.rows.push_back({target});
-    }
-  }
-  return report;
-}
-
 void replay_into(Row& row, Worker& worker, const CaseFile& file, Job job) {
   const double start = seconds_now();
   job.target = row.target;
@@ -41,14 +17,7 @@ void replay_into(Row& row, Worker& worker, const CaseFile& file, Job job) {
   const Outcome outcome =
       unsupported ? Outcome{Verdict::kSkipped, "", "it does not support " + *unsupported} : worker.run(job);
   if (outcome.may_have_damaged_worker()) worker.stop();
-  row.seconds += seconds_now() - start;
-  if (outcome.verdict == Verdict::kSkipped) {
-    row.skipped++;
-    row.skip_reason = outcome.detail;
-    return;
-  }
-  row.cases++;
-  row.tally += outcome.tally;
+  row.count(outcome, seconds_now() - start);
   if (is_failure(outcome.verdict))
     row.failure = {.outcome = outcome,
                    .recipe = file.recipe,

@@ -16,6 +16,8 @@ struct Row {
   double seconds = 0;  // summed over the workers
   std::optional<Failure> failure = {};
 
+  void count(const Outcome& outcome, double its_seconds);
+
   Verdict verdict() const;
   std::vector<std::string> classes(bool reached) const;
   std::vector<std::string> properties() const;

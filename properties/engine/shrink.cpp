@@ -19,7 +19,7 @@ class Candidates {
  public:
   Candidates(const Recipe& recipe, const Limits& limits) : recipe_(recipe), limits_(limits) {
     for (size_t i = 0; i < recipe.values.size(); i++) {
-      if (recipe.values[i] == limits.simplest(i) || knob(i).name == "runs") continue;
+      if (recipe.values[i] == limits.simplest(i) || knob(i).shrinking == Knob::kKept) continue;
       (knob(i).is_size() ? sizes_ : options_).push_back(i);
       if (knob(i).role == Knob::kLayout) layouts_.push_back(i);
     }
@@ -105,8 +105,7 @@ class Candidates {
     constexpr uint32_t kSeeds = 24;
     for (uint32_t seed = 0; seed < kSeeds; seed++) found_.emplace_back(recipe).seed = seed;
     for (size_t i = 0; i < recipe.values.size(); i++) {
-      if ((knob(i).role != Knob::kOption && knob(i).name != "alignment") || knob(i).name == "property")
-        continue;
+      if (knob(i).shrinking != Knob::kVaried) continue;
       for (const Band& band : knob(i).bands)
         for (uint32_t turn = 0; turn < 3 && limits_.allows(i, band.high); turn++) {
           Recipe& other = found_.emplace_back(recipe);

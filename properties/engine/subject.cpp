@@ -9,12 +9,17 @@ namespace samebits::properties {
 namespace {
 
 Knob as_layout(Knob knob) {
-  knob.role = Knob::kLayout;
+  knob.role = Knob::kLayout, knob.shrinking = Knob::kLowered;
   return knob;
 }
 
 Knob with_simplest(Knob knob, int64_t simplest) {
   knob.simplest = simplest;
+  return knob;
+}
+
+Knob treated(Knob knob, Knob::Shrinking shrinking, Knob::Leeway leeway) {
+  knob.shrinking = shrinking, knob.leeway = leeway;
   return knob;
 }
 
@@ -28,8 +33,8 @@ Knob first_or_any(std::string name, Weighted<std::string_view> first,
 
 void add_layout_knobs(OpDescription& op) {
   std::vector<Knob>& knobs = op.knobs;
-  knobs.push_back(as_layout(with_simplest(
-      number_knob("alignment", 1, kMaxAlignment, {{6, 1}, {1, 4}, {1, 8}, {2, 16}}), kMaxAlignment)));
+  const Knob alignment = number_knob("alignment", 1, kMaxAlignment, {{6, 1}, {1, 4}, {1, 8}, {2, 16}});
+  knobs.push_back(treated(as_layout(with_simplest(alignment, kMaxAlignment)), Knob::kVaried, Knob::kLarger));
   knobs.push_back(choice_knob("guard", {{kGuardNames[0], 2}, {kGuardNames[1], 1}}));
   knobs.push_back(first_or_any("far", {"none", 94}, op.far, 4));
   if (!op.far.empty()) knobs.back().bands[1].weight += 2 * static_cast<int>(op.far.size());
@@ -47,10 +52,10 @@ void add_condition_knobs(OpDescription& op) {
   std::vector<Weighted<std::string_view>> properties;
   for (const std::string_view name : kPropertyNames)
     properties.push_back({name, properties.empty() ? 12 : 1});
-  op.knobs.push_back(choice_knob("property", properties));
+  op.knobs.push_back(treated(choice_knob("property", properties), Knob::kLowered, Knob::kSimplest));
   op.knobs.push_back(
       with_simplest(number_knob("threads", 0, 256, {{1, 0}, {4, 1}, {3, 2, 4}, {2, 5, 16}}), 1));
-  op.knobs.push_back(number_knob("runs", 1, 10000, {{1, 1}}));
+  op.knobs.push_back(treated(number_knob("runs", 1, 10000, {{1, 1}}), Knob::kKept, Knob::kAny));
 }
 
 void add_shared_classes(OpDescription& op) {

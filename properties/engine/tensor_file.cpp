@@ -2,7 +2,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "engine/case_file.hpp"
 #include "engine/errors.hpp"
@@ -83,8 +82,7 @@ std::string layout_text(const Layout& layout) {
 
 Conditions parse_conditions(const Subject& op, std::string_view settings) {
   const Recipe knobs(op, settings);
-  return {static_cast<Property>(knobs["property"]), knobs["threads"], knobs["runs"],
-          static_cast<int64_t>(std::bit_ceil<uint64_t>(knobs["alignment"])), knobs.seed};
+  return conditions_from(knobs, knobs.seed);
 }
 
 std::string conditions_text(const Conditions& conditions) {
