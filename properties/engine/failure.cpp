@@ -44,7 +44,10 @@ class Investigation {
         most_starts_(target.device == SAMEBITS_GPU || verdict == Verdict::kHang ? 30 : 300) {}
 
   void run(Failure& failure, Recipe first) {
-    Rate rate = measure(first);
+    // This rate only guides the shrinker, so a large case gets fewer runs. The minimum's is measured in full.
+    constexpr double kStepsForFirstRate = 200;
+    Rate rate =
+        measure(first, std::clamp(static_cast<int>(kStepsForFirstRate / steps_for(first)), 3, kRateRuns));
     if (rate.failed == 0) find_repeatable(first, rate);
     Recipe recipe = without_idle_knobs(first, limits_);
     // Again with a new worker for every attempt, if the minimum only failed thanks to the attempts before it.
@@ -76,11 +79,14 @@ class Investigation {
     return worker_.run({&target_, recipe, patience});
   }
 
-  Rate measure(Recipe recipe) {
+  // `steady_runs` failures out of as many runs are enough.
+  Rate measure(Recipe recipe, int steady_runs = kRateRuns) {
     recipe["runs"] = 1;
     worker_.stop();
     Rate rate;
-    while (rate.runs < (rate.failed == rate.runs || rate.failed == 0 ? kRateRuns : kFlakyRateRuns)) {
+    while (rate.runs < (rate.failed == 0           ? kRateRuns
+                        : rate.failed == rate.runs ? steady_runs
+                                                   : kFlakyRateRuns)) {
       const Outcome outcome = attempt(recipe, patience_);
       rate.runs++;
       if (is_failure(outcome.verdict) && rate.failed++ == 0) rate.outcome = outcome;

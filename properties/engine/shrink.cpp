@@ -12,6 +12,8 @@ namespace samebits::properties {
 namespace {
 
 constexpr double kMostSteps = 8000, kNanosecondsPerStep = 1e6;
+constexpr double kStepsOfAHugeCase = 125;  // more than the generator aims for
+constexpr double kAttemptsAtHugeSize = 8;
 
 using Knobs = std::vector<size_t>;
 
@@ -25,11 +27,11 @@ class Candidates {
     }
   }
 
-  static constexpr int kPasses = 7;
+  static constexpr int kPasses = 7, kFirstPassOnSizes = 1;
   std::vector<Recipe> of_pass(int pass) {
     switch (pass) {
       case 0: all_but_a_few(options_, 1), found_.push_back(reset(layouts_)); break;
-      case 1: all_but_a_few(sizes_, 2), sizes_together(); break;
+      case kFirstPassOnSizes: all_but_a_few(sizes_, 2), sizes_together(); break;
       case 2: ladders(); break;
       case 3: all_but_a_few(options_, 2), groups_of_options(); break;
       case 4: smaller_with_other_data(); break;
@@ -110,6 +112,7 @@ class Candidates {
         for (uint32_t turn = 0; turn < 3 && limits_.allows(i, band.high); turn++) {
           Recipe& other = found_.emplace_back(recipe);
           other.values[i] = band.high, other.seed = turn == 0 ? recipe.seed : turn;
+          if (other.values == recipe_.values) found_.pop_back();  // another seed alone is no progress
         }
     }
   }
@@ -155,11 +158,18 @@ rc::Seq<Node> children_of(const Node& parent, const Limits& limits) {
 
 }  // namespace
 
+double steps_for(const Recipe& recipe) {
+  const auto cost = recipe.subject->cost;
+  return 1 + (cost ? cost(recipe) * static_cast<double>(recipe["runs"]) / kNanosecondsPerStep : 0);
+}
+
 Recipe shrink(const Recipe& failing, const Limits& limits,
               const std::function<Attempt(const Recipe&)>& attempt) {
-  double steps = kMostSteps;
+  // Trying a huge case's options would use up the budget, so its sizes come first, and get steps of their
+  // own.
+  const bool huge = steps_for(failing) > kStepsOfAHugeCase;
+  double steps = kMostSteps + (huge ? kAttemptsAtHugeSize * steps_for(failing) : 0);
   int64_t fewest_elements = elements_of(failing);
-  const auto cost = limits.subject().cost;
   std::unordered_set<uint64_t> seen = {without_idle_knobs(failing, limits).hash()};
   const auto still_fails = [&](const Node& node) {
     if (steps <= 0) return false;
@@ -167,14 +177,15 @@ Recipe shrink(const Recipe& failing, const Limits& limits,
     if (!seen.insert(recipe.hash()).second) return false;
     const int64_t elements = elements_of(recipe);
     if (elements > fewest_elements) return false;
-    steps -= 1 + (cost ? cost(recipe) * static_cast<double>(recipe["runs"]) / kNanosecondsPerStep : 0);
+    steps -= steps_for(recipe);
     const Attempt result = attempt(recipe);
     if (result == Attempt::kGiveUp) steps = 0;
     if (result == Attempt::kFails) fewest_elements = elements;
     return result == Attempt::kFails;
   };
-  const auto tree = rc::shrinkable::shrinkRecur(Node{failing, 0},
-                                                [&](const Node& node) { return children_of(node, limits); });
+  const Node root = {failing, huge ? Candidates::kFirstPassOnSizes : 0};
+  const auto tree =
+      rc::shrinkable::shrinkRecur(root, [&](const Node& node) { return children_of(node, limits); });
   const Recipe minimum = rc::shrinkable::findLocalMin(tree, still_fails).first.recipe;
   return without_idle_knobs(minimum, limits);
 }
