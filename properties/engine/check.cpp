@@ -73,9 +73,14 @@ class Campaign {
   Limits limits_of(const Target& target) const { return narrowed(target.limits, options_.limits); }
 
   void form_groups() {
-    for (const std::string& term : split(join(options_.limits, " "), " \t\n"))
-      if (std::ranges::none_of(ops_, [&](const Subject* op) { return Limits(*op).narrow(term); }))
+    for (const std::string& term : split(join(options_.limits, " "), " \t\n")) {
+      // The ops that run come first: another op's knob of the same name may have other values.
+      const auto has_knob = [&](const Subject* op) { return Limits(*op).narrow(term); };
+      if (std::ranges::none_of(report_.rows, has_knob,
+                               [](const Row& row) { return &row.target->subject(); }) &&
+          std::ranges::none_of(ops_, has_knob))
         refuse("{} names no knob of these ops; `samebits list OP` names them", in_quotes(term));
+    }
     for (Row& row : report_.rows) {
       const Limits limits = limits_of(*row.target);
       if (const std::optional<std::string> knob = limits.impossible_knob()) {

@@ -32,7 +32,7 @@ Limits::Interval parse_interval(const Knob& knob, std::string_view text) {
   if (dots == text.npos || !knob.choices.empty()) return {knob.parse(text), knob.parse(text)};
   return about(knob.name, [&]() -> Limits::Interval {
     const std::string_view low = text.substr(0, dots), high = text.substr(dots + 2);
-    return {low.empty() ? knob.least : parse_integer(low), high.empty() ? knob.most : parse_integer(high)};
+    return {low.empty() ? INT64_MIN : parse_integer(low), high.empty() ? INT64_MAX : parse_integer(high)};
   });
 }
 

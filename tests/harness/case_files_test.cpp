@@ -1,4 +1,5 @@
 // Case files as users write them, and as they get damaged.
+#include "engine/case_file.hpp"
 #include "engine/safetensors.hpp"
 #include "support/command.hpp"
 
@@ -136,6 +137,30 @@ TEST_F(CaseFiles, AKernelIsNotAccusedOverACaseThatItDoesNotSupport) {
   EXPECT_THAT(skip_reason("width=3.."), HasSubstr("width=2"));
   EXPECT_THAT(skip_reason("lengths=per_row"), HasSubstr("lengths=none"));
   EXPECT_THAT(skip_reason("alignment=4"), HasSubstr("the kernel declined"));
+}
+
+TEST_F(CaseFiles, OnlyAKernelAtFaultCostsANewWorker) {
+  const auto workers = [&](const std::string& more) {
+    write("launch", "echo >>starts; exec \"$@\"");
+    write("starts", "");
+    EXPECT_EQ(shell("SAMEBITS_LAUNCHER='sh launch' samebits replay case " + more).status, 1);
+    return read("starts").size();
+  };
+  save(kTopTwo, {kScores, {"expected.indices", {1, 2}, Int32s{1, 2}}});
+  EXPECT_EQ(workers(""), 1);
+  EXPECT_EQ(workers("--kernel \"$MUTANTS\" --backend never_writes --backend topk_plain"), 2);
+}
+
+TEST_F(CaseFiles, AnOutlineHasOnlyTheValuesThatAreShown) {
+  const auto expect_outline = [&] {
+    const Case outline = read_case_file(path("case"), suite(), Contents::kOutline).call;
+    EXPECT_TRUE(outline.find("scores")->values.empty());
+    EXPECT_THAT(outline.describe(), HasSubstr("lengths: int32 [1] = [4]"));
+  };
+  save(kTopTwo, {kScores, {"lengths", {1}, Int32s{4}}});
+  expect_outline();
+  save_knobs(R"("width": 4, "lengths": "per_row")");
+  expect_outline();
 }
 
 TEST_F(CaseFiles, TheCaseFileIsNeverOverwritten) {

@@ -42,6 +42,13 @@ TEST_F(Command, NothingRunIsNoPass) {
   EXPECT_THAT(declined.out, Not(HasSubstr("own output")));
 }
 
+TEST_F(Command, ALimitIsReadByTheOpsThatRun) {
+  // mamba_state_scatter's `rows` is a flag.
+  const std::string check = "samebits check --kernel \"$MUTANTS\" --backend topk_plain --cases 3 ";
+  EXPECT_EQ(shell(check + "--limit rows=5").status, 0);
+  EXPECT_THAT(shell(check + "--limit k=100000..").out, HasSubstr("the limits leave k with no value"));
+}
+
 TEST_F(Command, TheShardsTogetherAreTheWholeRun) {
   const auto totals = [&](const std::vector<std::string>& shards) {
     std::map<std::string, std::pair<int64_t, uint64_t>> sums;
