@@ -1,6 +1,9 @@
 #include "ops/common.hpp"
 
+#include <algorithm>
+
 #include "engine/text.hpp"
+#include "samebits/reference_parts.hpp"
 
 namespace samebits::properties {
 
@@ -25,6 +28,14 @@ int64_t extent_of(const Case& call, std::string_view tensor, int dimension) {
   if (found == nullptr) return 0;
   const size_t d = dimension < 0 ? found->shape.size() + dimension : dimension;
   return d < found->shape.size() ? found->shape[d] : 0;
+}
+
+int64_t distinct_below(const Tensor& indices, int64_t count) {
+  std::vector<bool> seen(count);
+  for (int64_t i = 0; i < indices.shape[0]; i++)
+    if (const int64_t index = reference::load_index(indices, {i}); index >= 0 && index < count)
+      seen[index] = true;
+  return std::ranges::count(seen, true);
 }
 
 InputClass with_dtype(std::string_view tensor, DType dtype) {

@@ -24,6 +24,9 @@ std::vector<std::string> cell_grid(const std::vector<int>& firsts, const std::ve
 // A dimension of a tensor, counted from the end if negative; 0 if there is no such tensor or dimension.
 int64_t extent_of(const Case& call, std::string_view tensor, int dimension);
 
+// How many different values of a one-dimensional index tensor are in [0, count).
+int64_t distinct_below(const Tensor& indices, int64_t count);
+
 InputClass with_dtype(std::string_view tensor, DType dtype);
 InputClass with_tensor(std::string_view tensor);
 InputClass with_flag(std::string_view scalar);

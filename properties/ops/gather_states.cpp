@@ -55,7 +55,7 @@ const Subject& gather_states_subject() {
       .add_outputs = add_out,
       .cells = cell_grid({32, 256}, {24576}, {"32x1048576"}),
       .cell_settings = row_copy_cell,
-      .work = row_copy_work,
+      .work = [](const Case& call) { return Work{.copied_bytes = call.find("out")->bytes()}; },
   });
   return subject;
 }

@@ -156,11 +156,20 @@ void add_prefill_inputs(Builder& call, int64_t rows) {
   add_windows(call, rows, width);
 }
 
+// A key is read once if any window has it.
 Work work_of(const MqaLogitsArgs& args) {
-  Work work = {.read_bytes = element_count(args.q) + args.keys.shape[0] * kCachedTokenBytes,
-               .hopper = args.arithmetic == SAMEBITS_HOPPER};
-  for (int64_t row = 0; row < args.q.shape[0]; row++)
-    work.multiply_adds += LogitsRow(args, row).length * element_count(args.q, 1);
+  Work work = {.read_bytes = element_count(args.q), .hopper = args.arithmetic == SAMEBITS_HOPPER};
+  std::vector<Window> windows;
+  for (int64_t r = 0; r < args.q.shape[0]; r++) {
+    const LogitsRow row(args, r);
+    windows.push_back({row.start, row.length});
+    work.multiply_adds += row.length * element_count(args.q, 1);
+  }
+  std::ranges::sort(windows, {}, &Window::start);
+  for (int64_t reached = 0; const auto& [start, length] : windows) {
+    work.read_bytes += std::max<int64_t>(start + length - std::max(start, reached), 0) * kCachedTokenBytes;
+    reached = std::max(reached, start + length);
+  }
   return work;
 }
 

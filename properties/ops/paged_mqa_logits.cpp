@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "ops/logits_common.hpp"
 #include "ops/logits_compare.hpp"
@@ -58,6 +59,11 @@ std::string implied_settings(const Case& call) {
                      extent_of(call, "weights", 1), extent_of(call, "logits", 1));
 }
 
+// The columns of the page table that the longest planned row reaches.
+int64_t live_columns(int64_t width, int64_t length, int64_t page_size) {
+  return ((length > 0 ? std::min(length, width) : width) + page_size - 1) / page_size;
+}
+
 }  // namespace
 
 std::vector<Knob> paged_knobs() {
@@ -78,6 +84,8 @@ std::vector<Knob> paged_knobs() {
                       {3, 301, 2500}}),
           size_knob("next_n", 1, 64, {{12, 1}, {4, 2}, {3, 3, 4}, {1, 5, 9}}),
           count_knob("pages", 0, 1 << 24, {{1, 0}, {30, 1, 4}, {50, 5, 30}, {8, 31, 300}}),
+          // Deals pages to the live columns alone. With pages=0, the cache has one for each of them.
+          number_knob("live_pages", 0, 1, {{1, 0}}),
           flag_knob("give_width", 20),
           flag_knob("q_has_next_n", 50),
           choice_knob("table", {{"exact", 7}, {"longer", 2}, {"shorter", 1}}),
@@ -99,7 +107,9 @@ void keep_paged_cheap(Recipe& recipe) {
 void add_paged_inputs(Builder& call) {
   const int64_t requests = call["requests"], next_n = call["next_n"], rows = requests * next_n,
                 heads = call["heads"];
-  const int64_t page_size = call["page_size"], pages = indexed_count(call, "pages"), width = width_of(call);
+  const int64_t page_size = call["page_size"], width = width_of(call);
+  const int64_t live = call["live_pages"] ? live_columns(width, call["length"], page_size) : 0;
+  const int64_t pages = live > 0 && call["pages"] == 0 ? requests * live : indexed_count(call, "pages");
   call.set("width", call["give_width"] ? width : 0);
 
   LogitValues values = logit_values(call);
@@ -115,7 +125,9 @@ void add_paged_inputs(Builder& call) {
   const int64_t columns = call.is("table", "longer")                           ? needed + 2
                           : call.is("table", "shorter") && may_overshoot(call) ? needed / 2
                                                                                : needed;
-  const auto page = [shuffle = Shuffle(pages, call.noise("pages"))](int64_t i, Noise) { return shuffle(i); };
+  const auto page = [=, shuffle = Shuffle(pages, call.noise("pages"))](int64_t i, Noise) {
+    return shuffle(live > 0 ? i / columns * live + i % columns % live : i);
+  };
   call.add({"page_table", call.dtype("page_table"), {requests, columns}, indices_below(call, pages, page)});
 }
 
@@ -125,27 +137,35 @@ double paged_cost(const Recipe& recipe) {
   // A bad length may cover the whole width.
   const bool is_short = recipe["length"] > 0 && recipe["bad_indices"] == 0;
   const double tokens = is_short ? std::min(static_cast<double>(recipe["length"]), width) : width;
+  const int64_t pages =
+      recipe["live_pages"] && recipe["pages"] == 0
+          ? recipe["requests"] * live_columns(recipe["width"], recipe["length"], recipe["page_size"])
+          : recipe["pages"];
   return rows * (4 * width + tokens * static_cast<double>(36 + 8 * recipe["heads"])) +
-         30 * static_cast<double>(recipe["pages"] * recipe["page_size"]);
+         30 * static_cast<double>(pages * recipe["page_size"]);
 }
 
 // Every request has pages of its own.
 std::optional<std::string> paged_cell(std::string_view name) {
   const std::optional<std::string> settings = indexer_cell(name, "requests");
-  if (!settings) return std::nullopt;
-  const Recipe sizes(paged_mqa_logits_subject(), *settings);
-  return fmt::format("{} heads=64 page_size=64 pages={}", *settings,
-                     sizes["requests"] * ((sizes["width"] + 63) / 64));
+  return settings ? std::optional(*settings + " heads=64 page_size=64 live_pages=1 pages=0") : std::nullopt;
 }
 
+// A page that several rows share is read once, and one outside the cache not at all.
 Work work_of(const PagedMqaLogitsArgs& args) {
   Work work = {.hopper = args.arithmetic == SAMEBITS_HOPPER};
-  for (int64_t r = 0, longest = 0; r < args.logits.shape[0]; r++) {
+  std::vector<int64_t> tokens_read(args.cache.shape[0]);
+  for (int64_t r = 0; r < args.logits.shape[0]; r++) {
     const reference::LogitsRow row(args, r);
-    work.multiply_adds += row.length * row.heads * SAMEBITS_HEAD_DIM;
-    longest = std::max(longest, row.length);
-    if ((r + 1) % row.next_n == 0) work.read_bytes += std::exchange(longest, 0) * kCachedTokenBytes;
+    for (int64_t first = 0; first < row.length; first += args.page_size) {
+      const int64_t page = reference::load_index(args.page_table, {r / row.next_n, first / args.page_size});
+      if (page < 0 || page >= args.cache.shape[0]) continue;
+      const int64_t tokens = std::min(args.page_size, row.length - first);
+      work.multiply_adds += tokens * row.heads * SAMEBITS_HEAD_DIM;
+      tokens_read[page] = std::max(tokens_read[page], tokens);
+    }
   }
+  work.read_bytes = std::reduce(tokens_read.begin(), tokens_read.end()) * kCachedTokenBytes;
   return work;
 }
 

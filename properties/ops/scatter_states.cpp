@@ -15,6 +15,13 @@ void expand_scatter(Builder& call) {
             indices_below(call, capacity, slot_source(call, capacity))});
 }
 
+// Only the writes that win need be done.
+Work scatter_work(const Case& call) {
+  const auto args = call.args<ScatterStatesArgs>();
+  return {.copied_bytes = distinct_below(args.indices, args.state.shape[0]) * element_count(args.state, 1) *
+                          bytes_of(args.state.dtype)};
+}
+
 }  // namespace
 
 const Subject& scatter_states_subject() {
@@ -30,7 +37,7 @@ const Subject& scatter_states_subject() {
       .classes = pool_classes("state", 0, "indices"),
       .cells = cell_grid({1, 32, 256}, {24576}, {"32x1048576", "256x1048576"}),
       .cell_settings = row_copy_cell,
-      .work = row_copy_work,
+      .work = scatter_work,
   });
   return subject;
 }

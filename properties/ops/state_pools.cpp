@@ -118,9 +118,4 @@ std::optional<std::string> row_copy_cell(std::string_view name) {
                      name_of(dtype));
 }
 
-Work row_copy_work(const Case& call) {
-  const Argument* rows = call.find("src");
-  return {.copied_bytes = (rows ? rows : call.find("out"))->bytes()};
-}
-
 }  // namespace samebits::properties

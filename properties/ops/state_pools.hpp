@@ -26,6 +26,5 @@ std::vector<InputClass> pool_classes(std::string_view pool, int slot_dimension, 
 // For scatter_states and gather_states.
 double row_copy_cost(const Recipe& recipe);
 std::optional<std::string> row_copy_cell(std::string_view name);
-Work row_copy_work(const Case& call);
 
 }  // namespace samebits::properties

@@ -97,10 +97,11 @@ std::optional<std::string> store_cell(std::string_view name) {
   return fmt::format("tokens={} page_size=64 pages={} keys.dtype=bfloat16", name, sizes["tokens"] / 32 + 1);
 }
 
-// A copy that reads and writes as many bytes in all.
+// A copy that reads and writes as many bytes in all as the keys that win their slots.
 Work store_work(const Case& call) {
-  const int64_t written = extent_of(call, "keys", 0) * kCachedTokenBytes;
-  return {.copied_bytes = (call.find("keys")->bytes() + written) / 2};
+  const auto args = call.args<StoreKeysArgs>();
+  const int64_t stored = distinct_below(args.slots, args.cache.shape[0] * args.page_size);
+  return {.copied_bytes = stored * (SAMEBITS_HEAD_DIM * bytes_of(args.keys.dtype) + kCachedTokenBytes) / 2};
 }
 
 }  // namespace

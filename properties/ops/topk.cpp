@@ -210,6 +210,8 @@ Work topk_work(const Case& call) {
   Work work;
   for (int64_t row = 0; row < args.scores.shape[0]; row++)
     work.read_bytes += reference::topk_window(args, row).length * bytes_of(args.scores.dtype);
+  // Rows may share their addresses.
+  work.read_bytes = std::min(work.read_bytes, span_bytes(call.find("scores")->laid_out(nullptr)));
   return work;
 }
 

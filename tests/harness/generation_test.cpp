@@ -64,6 +64,9 @@ TEST(GoldenHashes, Logits) {
                  {"q.order", 2},
                  {"far", 6}}),
             0x8A0CEF2E2B4CDF7Cu);
+  EXPECT_EQ(golden_hash("paged_mqa_logits", {base + "live_pages=1", base + "live_pages=1 length=30 pages=0"},
+                        {{"table", 3}}),
+            0x9D114AF34059770Eu);
 }
 
 TEST(GoldenHashes, Prefill) {
@@ -156,6 +159,26 @@ TEST(Generator, StaysInsideLimitsAndReachesAllOfThem) {
   }
   EXPECT_THAT(ks, testing::ElementsAre(512, 1024, 2048));
   EXPECT_THAT(rows, testing::ElementsAre(3, 4, 5));
+}
+
+TEST(Shrinking, AVeryLargeCaseDoesNotUseUpTheBudget) {
+  const Subject& op = suite().op("topk");
+  const Recipe large(op, "width=400000000 k=2048 pattern=close ties=highest scores.gap=7 starts=1 seed=99");
+  const auto fails = [](const Recipe& recipe) {
+    return recipe["width"] >= 3001 && recipe["rows"] * recipe["k"] > 0 && recipe["starts"] ? Attempt::kFails
+                                                                                           : Attempt::kPasses;
+  };
+  EXPECT_EQ(shrink(large, Limits(op), fails).text(), "width=3001 starts=1");
+}
+
+TEST(Limits, AKernelToleratesWhatDoesNoHarm) {
+  const Subject& op = suite().op("topk");
+  const Limits limits(op, "alignment=16 property=repeat runs=5 k=8");
+  const auto tolerates = [&](std::string_view knob, std::string_view value) {
+    return limits.tolerates(op.knob_index(knob), Recipe(op, fmt::format("{}={}", knob, value))[knob]);
+  };
+  EXPECT_TRUE(tolerates("alignment", "64") && tolerates("property", "agreement") && tolerates("runs", "40"));
+  EXPECT_FALSE(tolerates("alignment", "8") || tolerates("property", "graph") || tolerates("k", "1"));
 }
 
 TEST(Shrinking, FindsExactEdgesInsideTheLimits) {
