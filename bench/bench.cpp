@@ -83,18 +83,18 @@ class Session {
 
   Result time(const Cell& cell, const Target& target) {
     Result result = {std::string(cell.op->name()), cell.name, target.name};
-    const CaseFile file =
-        cell.recipe ? CaseFile{Case(*cell.op), adapted(*cell.recipe, target, cell)} : *cell.outline;
+    const std::optional<Recipe> recipe =
+        cell.recipe ? std::optional(adapted(*cell.recipe, target, cell)) : std::nullopt;
+    const CaseFile file = cell.outline.value_or(CaseFile{Case(*cell.op), recipe});
     if (const auto setting = unsupported_setting(file, target)) {
       result.skipped = "it does not support " + *setting;
       return result;
     }
-    const Source source =
-        cell.recipe ? Source(*file.recipe) : Source(resolution_of(file.call, target.limits));
+    const Source source = recipe ? Source(*recipe) : Source(resolution_of(file.call, target.limits));
     if (!solved_ || source != source_) {
       solved_.reset();
-      solved_ =
-          cell.recipe ? Solved(expand(*file.recipe)) : solve_case_file(cell.name, suite_, target.limits);
+      solved_ = std::make_unique<Solved>(recipe ? Solved(expand(*recipe))
+                                                : solve_case_file(cell.name, suite_, target.limits));
       source_ = source;
     }
     std::unique_ptr<Rig>& rig = rigs_[target.device];
@@ -111,7 +111,7 @@ class Session {
   const Options& options_;
   std::unique_ptr<Rig> rigs_[2];
   Source source_;
-  std::optional<Solved> solved_;
+  std::unique_ptr<Solved> solved_;
 };
 
 Json number_or_null(double value) { return value > 0 ? Json{value} : Json(); }
