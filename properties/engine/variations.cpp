@@ -17,14 +17,15 @@ struct Cut {
     return Bytes(std::span(values).subspan(first * each, count * each));
   }
 
-  void apply(Argument& tensor) const {
-    tensor.values = of(tensor.values);
-    if (!tensor.shape.empty() && tensor.shape[0] % requests == 0) {
-      tensor.shape[0] = tensor.shape[0] / requests * count;
+  Argument of(const Argument& whole) const {
+    Argument part = {whole.field, whole.number, whole.dtype, whole.shape, whole.layout, of(whole.values)};
+    if (!whole.shape.empty() && whole.shape[0] % requests == 0) {
+      part.shape[0] = whole.shape[0] / requests * count;
     } else {  // a tensor that is read in row-major order, whatever its shape
-      tensor.shape = {tensor.elements() / requests * count};
-      tensor.layout.strides = {1};
+      part.shape = {whole.elements() / requests * count};
+      part.layout.strides = {1};
     }
+    return part;
   }
 };
 
@@ -73,12 +74,13 @@ std::optional<Solved> smaller_batch(const Solved& whole, Noise noise) {
   if (requests < 2) return std::nullopt;
   const int64_t count = noise.chance(0, 50) ? requests - 1 : 1 + noise.below(1, requests - 1);
   const Cut cut = {noise.below(2, requests - count + 1), count, requests};
-  Solved part = whole;
-  for (size_t i = 0; i < part.call.tensors.size(); i++) {
-    Argument& tensor = part.call.tensors[i];
-    if (!std::ranges::count(batched, tensor.field->name)) continue;
-    cut.apply(tensor);
-    part.expected[i] = cut.of(part.expected[i]);
+  Solved part(Case(*whole.call.subject), {});
+  part.call.scalars = whole.call.scalars, part.call.conditions = whole.call.conditions;
+  for (size_t i = 0; i < whole.call.tensors.size(); i++) {
+    const Argument& tensor = whole.call.tensors[i];
+    const bool is_cut = std::ranges::count(batched, tensor.field->name) > 0;
+    part.call.tensors.push_back(is_cut ? cut.of(tensor) : Argument(tensor));
+    part.expected.push_back(is_cut ? cut.of(whole.expected[i]) : Bytes(whole.expected[i]));
   }
   return part;
 }
