@@ -128,6 +128,10 @@ Results run(const Suite& suite, const Options& options, const std::function<void
   for (const auto& [backend, reason] : plan.unavailable)
     results.notes.push_back(fmt::format("skipped {}: {}", backend, reason));
 
+  for (const Subject* op : ops)
+    if (options.file.empty() && options.cells.empty() && op->cells.empty())
+      results.notes.push_back(fmt::format("{} has no standard cells; time a case file of it", op->name()));
+
   Session session(suite, options);
   bool left_out = false;
   for (const Cell& cell : cells) {

@@ -49,7 +49,8 @@ Case outline_of(const Arguments& arguments) {
       if (present(tensor)) call.tensors.push_back(outline_of(field, i, tensor));
     }
   }
-  if (arguments.wanted != 0) properties::about(op.name(), [&] { op.add_outputs(call); });
+  if (arguments.wanted != 0 && op.add_outputs != nullptr)
+    properties::about(op.name(), [&] { op.add_outputs(call); });
   for_each_output(op, [&](const Field& field, uint32_t bit) {
     if (!((arguments.given | arguments.wanted) & bit))
       std::erase_if(call.tensors, [&](const Argument& tensor) { return tensor.field == &field; });

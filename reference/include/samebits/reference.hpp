@@ -5,16 +5,10 @@
 
 namespace samebits::reference {
 
-Status mamba_state_scatter(const MambaStateScatterArgs& args);
-Status scatter_states(const ScatterStatesArgs& args);
-Status gather_states(const GatherStatesArgs& args);
-Status translate_slots(const TranslateSlotsArgs& args);
-Status topk(const TopkArgs& args);
-Status store_keys(const StoreKeysArgs& args);
-// SAMEBITS_NATIVE means SAMEBITS_PORTABLE in these three.
-Status paged_mqa_logits(const PagedMqaLogitsArgs& args);
-Status mqa_logits(const MqaLogitsArgs& args);
-Status select_tokens(const SelectTokensArgs& args);
+// reference::OP(args), for every op. An arithmetic of SAMEBITS_NATIVE means SAMEBITS_PORTABLE here.
+#define SAMEBITS_DECLARE_REFERENCE(op) Status op(const samebits_##op##_args& args);
+SAMEBITS_FOR_EACH_OP(SAMEBITS_DECLARE_REFERENCE)
+#undef SAMEBITS_DECLARE_REFERENCE
 
 // The dot product of two vectors of 128 e4m3 codes. Needs the default floating-point mode.
 float dot(const uint8_t* a, const uint8_t* b, Arithmetic arithmetic);
