@@ -34,6 +34,11 @@ std::vector<std::string> large_cells(std::string_view op) {
   return cells.at(op);
 }
 
+Recipe recipe_of(const Subject& op, const std::string& cell) {
+  const size_t comma = std::min(cell.find(','), cell.size());
+  return Recipe(op, op.cell_settings(cell.substr(0, comma)).value_or("") + cell.substr(comma));
+}
+
 // A new thread for each task, so that no pool's own locks order them.
 void on_new_threads(void* most_tasks, int32_t count, void (*task)(void*, int32_t), void* closure) {
   int32_t& most = *static_cast<int32_t*>(most_tasks);
@@ -78,9 +83,8 @@ void call_every_op_at_once(bool plain) {
   const Suite suite = built_in_suite();
   for (const Subject* op : suite.ops()) {
     for (const std::string& cell : large_cells(op->name())) {
-      const size_t comma = std::min(cell.find(','), cell.size());
-      const Recipe recipe(*op, op->cell_settings(cell.substr(0, comma)).value_or("") + cell.substr(comma));
-      EXPECT_EQ(call_at_once(suite, recipe, *op, plain) > 1, plain) << op->name() << " " << cell;
+      EXPECT_EQ(call_at_once(suite, recipe_of(*op, cell), *op, plain) > 1, plain)
+          << op->name() << " " << cell;
     }
     const Generator generator(suite.target(*op, "generic").limits);
     for (int index = 0; index < kGeneratedCases; index++)
@@ -95,6 +99,17 @@ TEST(HostThreads, WithAPlainExecutor) {
 }
 
 TEST(HostThreads, WithOneTbb) { call_every_op_at_once(false); }
+
+TEST(HostThreads, ASmallCallWakesNoThread) {
+  const Suite suite = built_in_suite();
+  for (const auto& [name, cell] : {std::pair{"mamba_state_scatter", "small,layers=1"},
+                                   {"scatter_states", "32x24576"},
+                                   {"gather_states", "32x24576"},
+                                   {"translate_slots", "32768"},
+                                   {"topk", "32x1000"},
+                                   {"store_keys", "256"}})
+    EXPECT_EQ(call_at_once(suite, recipe_of(suite.op(name), cell), suite.op(name), true), 0) << name;
+}
 
 }  // namespace
 }  // namespace samebits::tests
