@@ -44,6 +44,10 @@ class Sets {
       if (!tensor.field->is_written() || tensor.values.empty()) continue;
       Bytes image(span_bytes(tensor.laid_out(nullptr)));
       rig_.copy(image.data(), memory_.get() + offsets_[i], image.size());
+      if (is_dense(tensor.laid_out(nullptr))) {
+        results[i] = std::move(image);
+        continue;
+      }
       results[i].resize(tensor.values.size());
       gather(results[i].data(), tensor.laid_out(image.data()));
     }
