@@ -57,15 +57,18 @@ Plan Dispatcher::make_plan(const void* args, const Context& context, Resources& 
     resources.gpu_index = device.index;
     resources.multiprocessors = gpu_properties(device.index).multiprocessors;
   }
+  Plan plan = choose_kernel(backend, args, resources);
+  if (plan.workspace_bytes > 0) plan.workspace_bytes += kWorkspaceAlignment - 1;
+  return plan;
+}
 
+Plan Dispatcher::choose_kernel(Backend backend, const void* args, const Resources& resources) const {
   const char* reason = "it has no kernel";
-  const Backend lowest = device.kind == SAMEBITS_CPU ? SAMEBITS_GENERIC : SAMEBITS_CUDA;
+  const Backend lowest = device_kind_of(backend) == SAMEBITS_CPU ? SAMEBITS_GENERIC : SAMEBITS_CUDA;
   for (Backend tier = backend; tier >= lowest; tier = static_cast<Backend>(tier - 1)) {
     if (!has_kernel(tier)) continue;
     reason = declines(tier, args);
-    if (reason != nullptr) continue;
-    const size_t bytes = workspace_bytes(tier, args, resources);
-    return {tier, bytes == 0 ? 0 : bytes + kWorkspaceAlignment - 1};
+    if (reason == nullptr) return {tier, workspace_bytes(tier, args, resources)};
   }
   fail(SAMEBITS_UNSUPPORTED, "backend: ", name_of(backend), " cannot run this call: ", reason);
 }

@@ -26,6 +26,10 @@ class Dispatcher : public Op {
   Status plan(const void* args, const Context& context, Plan& plan) const final;
   Status run(const void* args, const Context& context) const final;
 
+  // The two steps after the checks. An op whose own checks cover this one may take them itself.
+  Plan choose_kernel(Backend backend, const void* args, const Resources& resources) const;
+  virtual void launch(Backend kernel, const void* args, const Resources& resources) const = 0;
+
  protected:
   using Op::Op;
   ~Dispatcher() = default;
@@ -34,7 +38,6 @@ class Dispatcher : public Op {
   virtual void check_rules(const void* args) const = 0;
   virtual const char* declines(Backend kernel, const void* args) const = 0;
   virtual size_t workspace_bytes(Backend kernel, const void* args, const Resources& resources) const = 0;
-  virtual void launch(Backend kernel, const void* args, const Resources& resources) const = 0;
 
   Plan make_plan(const void* args, const Context& context, Resources& resources) const;
 };
@@ -49,6 +52,9 @@ class KernelTable final : public Dispatcher {
   }
 
   bool has_kernel(Backend backend) const override { return kernels_[backend].run != nullptr; }
+  void launch(Backend kernel, const void* args, const Resources& resources) const override {
+    kernels_[kernel].run(typed(args), resources);
+  }
 
  private:
   static const Args& typed(const void* args) { return *static_cast<const Args*>(args); }
@@ -59,9 +65,6 @@ class KernelTable final : public Dispatcher {
   }
   size_t workspace_bytes(Backend kernel, const void* args, const Resources& resources) const override {
     return kernels_[kernel].workspace_bytes ? kernels_[kernel].workspace_bytes(typed(args), resources) : 0;
-  }
-  void launch(Backend kernel, const void* args, const Resources& resources) const override {
-    kernels_[kernel].run(typed(args), resources);
   }
 
   void (*rules_)(const Args&);

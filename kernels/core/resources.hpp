@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "samebits/context.hpp"
 
@@ -15,6 +16,10 @@ struct Resources {
   void* stream;          // GPU: its device is the current one
   int gpu_index;
   int multiprocessors;
+
+  // What select_tokens tells its steps.
+  bool chained = false;               // the logits and topk take turns
+  uint64_t cache_pages = UINT64_MAX;  // topk gives no slot in a later page
 };
 
 }  // namespace samebits

@@ -1,7 +1,6 @@
 #include "select/chain.hpp"
 
-#include "core/error.hpp"
-#include "core/threads.hpp"
+#include "core/dispatch.hpp"
 
 namespace samebits::selection {
 namespace {
@@ -10,7 +9,6 @@ constexpr int64_t kGpuLogits = 120 << 20;      // a GPU needs many rows at a tim
 constexpr int64_t kLogitsPerThread = 1 << 18;  // these stay in a core's cache
 constexpr int64_t kLeastCpuRows = 4;           // so many share one decoding of the keys
 constexpr int64_t kRowAlignment = 32;          // in logits
-constexpr int64_t kItemsPerWorker = 1 << 17;
 
 // Some whole requests, or some rows of one. No window reaches past `width`.
 struct Chunk {
@@ -19,15 +17,11 @@ struct Chunk {
 
 Tensor narrowed(Tensor tensor, int dimension, int64_t first, int64_t count) {
   if (!present(tensor)) return tensor;
-  if (element_count(tensor) > 0)
+  if (tensor.data != nullptr && element_count(tensor) > 0)
     tensor.data =
         static_cast<std::byte*>(tensor.data) + first * tensor.strides[dimension] * bytes_of(tensor.dtype);
   tensor.shape[dimension] = count;
   return tensor;
-}
-
-void require(const Status& status) {
-  if (!status.ok()) fail(status.code, status.message);
 }
 
 // The workspace holds a chunk's logits, each row's length, and then the two ops' own.
@@ -41,9 +35,7 @@ class Chain {
         rows_(rows_of(args)),
         next_n_(is_paged(args) || present(args.page_table) ? next_n_of(args) : 1),
         width_(width_of(args)),
-        // Plans need only an address that is aligned as the real one will be.
-        workspace_(resources.workspace != nullptr ? resources.workspace
-                                                  : reinterpret_cast<std::byte*>(kWorkspaceAlignment)) {
+        workspace_(resources.workspace) {
     const int64_t stride = stride_for(width_);
     const int64_t threads = resources.executor.threads;
     const int64_t most_rows = on_cpu_
@@ -51,31 +43,37 @@ class Chain {
                                   : std::max<int64_t>(kGpuLogits / stride, 1);
     is_whole_ = rows_ <= most_rows;
     room_ = std::min(rows_, most_rows) * stride;
+    resources_.chained = true;
+    if (is_paged(args)) resources_.cache_pages = args.cache.shape[0];
+    if (workspace_ != nullptr) resources_.workspace += own_bytes();
   }
 
   size_t workspace_bytes() const { return own_bytes() + bytes_of_steps(); }
 
   void run() const {
-    if (!is_whole_)
-      run_job(SpreadLengths{rows_, 1, width_, RowLengths(args_.lengths, rows_, next_n_), row_lengths()});
-    Context context = base_context();
-    context.workspace = workspace_ + own_bytes();
-    context.workspace_bytes = bytes_of_steps();
+    if (!is_whole_) spread_lengths();
     for (Chunk chunk = {}; advance(chunk);)
-      for_each_step(chunk, [&](const Op& op, const void* step) { require(op.run(step, context)); });
-    if (is_paged(args_) && present(args_.slots))
-      run_job(DropSlotsPastCache{rows_, args_.k, args_.slots.strides[0],
-                                 args_.cache.shape[0] * args_.page_size, args_.slots.data,
-                                 args_.slots.dtype == SAMEBITS_INT64});
+      for_each_step(chunk, [&](const Dispatcher& op, const Plan& plan, const void* step) {
+        op.launch(plan.kernel, step, resources_);
+      });
   }
 
  private:
   static int64_t stride_for(int64_t width) { return round_up(std::max<int64_t>(width, 1), kRowAlignment); }
 
-  int32_t* row_lengths() const { return reinterpret_cast<int32_t*>(workspace_ + room_ * sizeof(float)); }
-  size_t own_bytes() const { return room_ * sizeof(float) + (is_whole_ ? 0 : rows_ * sizeof(int32_t)); }
-  Context base_context() const {
-    return {.backend = backend_, .stream = resources_.stream, .executor = resources_.executor};
+  int32_t* row_lengths() const {
+    return workspace_ == nullptr ? nullptr : reinterpret_cast<int32_t*>(workspace_ + room_ * sizeof(float));
+  }
+  size_t own_bytes() const {
+    return round_up(room_ * sizeof(float) + (is_whole_ ? 0 : rows_ * sizeof(int32_t)), kWorkspaceAlignment);
+  }
+
+  void spread_lengths() const {
+    const SpreadLengths spread = {rows_, width_, RowLengths(args_.lengths, rows_, next_n_), row_lengths()};
+#if SAMEBITS_WITH_CUDA
+    if (!on_cpu_) return spread_on_gpu(spread, resources_, backend_ == SAMEBITS_CUDA_SM90);
+#endif
+    for (int64_t row = 0; row < rows_; row++) spread(row);
   }
 
   // A CPU sees the lengths, and so fits more short rows into a chunk.
@@ -112,7 +110,7 @@ class Chain {
     for (Tensor* of_rows :
          {&part.weights, &part.starts, &part.offsets, &part.indices, &part.values, &part.slots})
       *of_rows = narrowed(*of_rows, 0, chunk.first, chunk.rows);
-    part.lengths = view(row_lengths() + chunk.first, {chunk.rows}, args_.q.device);
+    part.lengths = narrowed(view(row_lengths(), {rows_}, args_.q.device), 0, chunk.first, chunk.rows);
     part.next_n = std::min(next_n_, chunk.rows);
     const int64_t request = chunk.first / next_n_, requests = chunk.rows / part.next_n;
     part.page_table = narrowed(part.page_table, 0, request, requests);
@@ -130,7 +128,10 @@ class Chain {
     const Tensor logits =
         strided(view(workspace_, SAMEBITS_FLOAT32, {chunk.rows, chunk.width}, args_.q.device),
                 {stride_for(chunk.width), 1});
-    const auto take = [&](const Op& op, const auto& step) { visit(op, &step); };
+    const auto take = [&](const Op& op, const auto& step) {
+      const auto& dispatcher = static_cast<const Dispatcher&>(op);
+      visit(dispatcher, dispatcher.choose_kernel(backend_, &step, resources_), &step);
+    };
     if (is_paged(part))
       take(paged_mqa_logits_op(), paged_step(part, logits));
     else
@@ -140,9 +141,7 @@ class Chain {
 
   size_t bytes_for(const Chunk& chunk) const {
     size_t most = 0;
-    for_each_step(chunk, [&](const Op& op, const void* step) {
-      Plan plan = {};
-      require(op.plan(step, base_context(), plan));
+    for_each_step(chunk, [&](const Dispatcher&, const Plan& plan, const void*) {
       most = std::max(most, plan.workspace_bytes);
     });
     return most;
@@ -156,27 +155,14 @@ class Chain {
     return most;
   }
 
-  template <class Job>
-  void run_job(const Job& job) const {
-#if SAMEBITS_WITH_CUDA
-    if (!on_cpu_) return run_on_gpu(job, resources_, backend_ == SAMEBITS_CUDA_SM90);
-#endif
-    const int workers = workers_for(resources_.executor, job.rows * job.columns, kItemsPerWorker);
-    for_each_worker(resources_.executor, workers, [=](int worker) {
-      for (int64_t row = job.rows * worker / workers, end = job.rows * (worker + 1) / workers; row < end;
-           row++)
-        for (int64_t column = 0; column < job.columns; column++) job(row, column);
-    });
-  }
-
   const SelectTokensArgs& args_;
-  const Resources& resources_;
+  Resources resources_;  // of the steps
   const Backend backend_;
   const bool on_cpu_;
   const int64_t rows_, next_n_, width_;
-  std::byte* const workspace_;
-  bool is_whole_;  // all rows make one chunk
-  int64_t room_;   // in logits
+  std::byte* const workspace_;  // null while it is being sized
+  bool is_whole_;               // all rows make one chunk
+  int64_t room_;                // in logits
 };
 
 bool has_no_output(const SelectTokensArgs& args) { return args.k == 0 || rows_of(args) == 0; }

@@ -5,27 +5,18 @@ namespace samebits::selection {
 namespace {
 
 constexpr int kThreads = 256;
-constexpr int64_t kMostBlocks = 1 << 16;
 
-template <class Job>
-__global__ void __launch_bounds__(kThreads) run_items(const __grid_constant__ Job job) {
+__global__ void __launch_bounds__(kThreads) spread_lengths(const __grid_constant__ SpreadLengths spread) {
   let_next_kernel_start();
   wait_for_previous_kernel();
-  for (int64_t i = int64_t{blockIdx.x} * kThreads + threadIdx.x; i < job.rows * job.columns;
-       i += int64_t{gridDim.x} * kThreads)
-    job(i / job.columns, i % job.columns);
+  if (const int64_t row = int64_t{blockIdx.x} * kThreads + threadIdx.x; row < spread.rows) spread(row);
 }
 
 }  // namespace
 
-template <class Job>
-void run_on_gpu(const Job& job, const Resources& resources, bool overlap) {
-  const int64_t blocks = std::min(ceil_div<int64_t>(job.rows * job.columns, kThreads), kMostBlocks);
-  launch<run_items<Job>>({.grid = static_cast<unsigned>(blocks), .block = kThreads, .overlap = overlap},
-                         resources, job);
+void spread_on_gpu(const SpreadLengths& spread, const Resources& resources, bool overlap) {
+  const auto blocks = static_cast<unsigned>(ceil_div<int64_t>(spread.rows, kThreads));
+  launch<spread_lengths>({.grid = blocks, .block = kThreads, .overlap = overlap}, resources, spread);
 }
-
-template void run_on_gpu(const SpreadLengths&, const Resources&, bool);
-template void run_on_gpu(const DropSlotsPastCache&, const Resources&, bool);
 
 }  // namespace samebits::selection

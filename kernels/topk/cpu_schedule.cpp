@@ -86,7 +86,7 @@ class Layout {
 class Call {
  public:
   Call(const TopkArgs& args, const Resources& resources, Stages stages)
-      : rows_(args),
+      : rows_(args, resources),
         executor_(resources.executor),
         workspace_(Layout::first_page(resources.workspace)),
         stages_(stages),
@@ -180,5 +180,5 @@ void run(const TopkArgs& args, const Resources& resources, Stages stages) {
 
 size_t samebits::topk_cpu_workspace_bytes(const TopkArgs& args, const Resources& resources) {
   if (cpu_topk::has_no_output(args)) return 0;
-  return cpu_topk::Layout(TopkRows(args), resources.executor.threads).bytes();
+  return cpu_topk::Layout(TopkRows(args, resources), resources.executor.threads).bytes();
 }

@@ -117,8 +117,9 @@ void launch_topk(const TopkArgs& args, const Resources& resources) {
   const bool prefetch = !present(args.starts) && args.scores.shape[0] <= 2 * resources.multiprocessors;
   for_each_grid(args, [&]<class Format>(Format, int64_t first_row, uint32_t count) {
     const auto launch_with = [&](dim3 grid, bool merging) {
-      launch<topk_kernel<Format>>({grid, kThreads, sizeof(Shared<Format>)}, resources, TopkRows(args),
-                                  Parts{most, merging, positions, scores}, first_row, prefetch && !merging);
+      launch<topk_kernel<Format>>({grid, kThreads, sizeof(Shared<Format>)}, resources,
+                                  TopkRows(args, resources), Parts{most, merging, positions, scores},
+                                  first_row, prefetch && !merging);
     };
     launch_with({count, most}, false);
     if (most > 1) launch_with(count, true);

@@ -127,8 +127,8 @@ __global__ void __launch_bounds__(kThreads, 2)
 
 void launch_large_k(const TopkArgs& args, const Resources& resources) {
   for_each_grid(args, [&]<class Format>(Format, int64_t first_row, uint32_t count) {
-    launch<large_k_kernel<Format>>({count, kThreads, sizeof(Shared<Format>)}, resources, TopkRows(args),
-                                   first_row);
+    launch<large_k_kernel<Format>>({count, kThreads, sizeof(Shared<Format>)}, resources,
+                                   TopkRows(args, resources), first_row);
   });
 }
 

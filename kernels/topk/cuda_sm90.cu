@@ -133,7 +133,7 @@ void launch_rows(const TopkRows& rows, int64_t first_row, uint32_t count, Spread
 }
 
 void launch_topk(const TopkArgs& args, const Resources& resources) {
-  const TopkRows rows(args);
+  const TopkRows rows(args, resources);
   for_each_grid(args, [&]<class Format>(Format, int64_t first_row, uint32_t count) {
     launch_rows<Format>(rows, first_row, count, spread_for<Format>(count, rows.width, resources.gpu_index),
                         resources);

@@ -7,6 +7,7 @@
 
 #include "core/host_device.hpp"
 #include "core/indices.hpp"
+#include "core/resources.hpp"
 #include "samebits/topk.hpp"
 
 namespace samebits {
@@ -57,19 +58,19 @@ struct DenseRows {
 struct SlotTable {
   IndexView pages;
   int64_t columns = 0, next_n = 1;
-  uint64_t page_size = 1, largest_slot = 0, largest_page = 0;
+  uint64_t page_size = 1, largest_slot = 0, end_page = 0;
   uint32_t divisor = 1;  // page_size, capped above every position
   int shift = -1;        // log2(divisor), or negative if that is no integer
 
   SlotTable() = default;
-  explicit SlotTable(const TopkArgs& args) {
+  SlotTable(const TopkArgs& args, uint64_t cache_pages) {
     if (!present(args.slots)) return;
     pages = IndexView(args.page_table);
     columns = args.page_table.shape[1];
     next_n = std::max<int64_t>(args.next_n, 1);
     page_size = args.page_size;
     largest_slot = args.slots.dtype == SAMEBITS_INT64 ? INT64_MAX : INT32_MAX;
-    largest_page = largest_slot / page_size;
+    end_page = std::min(largest_slot / page_size + 1, cache_pages);
     divisor = static_cast<uint32_t>(std::min(page_size, uint64_t{1} << 31));
     if ((divisor & (divisor - 1)) == 0) shift = __builtin_ctz(divisor);
   }
@@ -86,8 +87,7 @@ struct SlotTable {
   SAMEBITS_HOST_DEVICE int64_t slot_in(int64_t page, uint32_t position) const {
     const uint64_t slot =
         static_cast<uint64_t>(page) * page_size + (position - column_of(position) * divisor);
-    return static_cast<uint64_t>(page) > largest_page || slot > largest_slot ? -1
-                                                                             : static_cast<int64_t>(slot);
+    return static_cast<uint64_t>(page) >= end_page || slot > largest_slot ? -1 : static_cast<int64_t>(slot);
   }
 };
 
@@ -149,7 +149,7 @@ struct TopkRows {
   RowLengths lengths;
   SlotTable table;
 
-  explicit TopkRows(const TopkArgs& args)
+  TopkRows(const TopkArgs& args, const Resources& resources)
       : count(args.scores.shape[0]),
         width(static_cast<uint32_t>(args.scores.shape[1])),
         k(static_cast<uint32_t>(args.k)),
@@ -162,7 +162,7 @@ struct TopkRows {
         starts(args.starts),
         offsets(args.offsets),
         lengths(args.lengths, count, std::max<int64_t>(args.next_n, 1)),
-        table(args) {}
+        table(args, resources.cache_pages) {}
 
   template <class Read = PlainRead>
   SAMEBITS_HOST_DEVICE Window read_window(int64_t row, Read&& read = {}) const {
