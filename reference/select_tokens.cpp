@@ -13,30 +13,12 @@ Tensor one_row(Tensor tensor, int64_t row) {
   return tensor;
 }
 
-void select_row(const SelectTokensArgs& args, const LogitsRow& row) {
-  const int64_t end = row.start + row.length;
-  std::vector<float> logits(end);
-  write_logits(row, strided(view(logits.data(), {row.row + 1, end}), {0, 1}), args.arithmetic, false);
-  const int64_t next_n = present(args.cache) ? row.next_n : std::max<int64_t>(args.next_n, 1);
-  const TopkArgs step = {.scores = view(logits.data() + row.start, {1, row.length}),
-                         .k = args.k,
-                         .offsets = one_row(args.offsets, row.row),
-                         .page_table = one_row(args.page_table, row.row / next_n),
-                         .page_size = args.page_size,
-                         .ties = args.ties,
-                         .indices = one_row(args.indices, row.row),
-                         .values = one_row(args.values, row.row),
-                         .slots = one_row(args.slots, row.row)};
+void select_row(const SelectTokensArgs& args, int64_t row) {
+  std::vector<float> logits;
+  const TopkArgs step = selection_of_row(args, row, logits);
   topk_row(step, 0);
-  for (int64_t i = 0; present(args.cache) && present(args.slots) && i < args.k; i++)
-    if (load_index(step.slots, {0, i}) / args.page_size >= args.cache.shape[0])
-      store_index(step.slots, {0}, i, -1);
-}
-
-template <class Args>
-void select_rows(const SelectTokensArgs& args, const Args& step) {
-  parallel_for(step.logits.shape[0], grain_for(8 * args.weights.shape[1] * step.logits.shape[1] + args.k),
-               [&](int64_t row) { select_row(args, LogitsRow(step, row)); });
+  for (int64_t i = 0; present(args.slots) && i < args.k; i++)
+    store_index(step.slots, {0}, i, cached_slot(args, load_index(step.slots, {0, i})));
 }
 
 }  // namespace
@@ -64,13 +46,39 @@ MqaLogitsArgs prefill_step(const SelectTokensArgs& args) {
           .logits = view(nullptr, SAMEBITS_FLOAT32, {args.q.shape[0], args.keys.shape[0]})};
 }
 
+int64_t selection_length(const SelectTokensArgs& args, int64_t row) {
+  return with_logits_step(args, [&](const auto& step) { return LogitsRow(step, row).length; });
+}
+
+TopkArgs selection_of_row(const SelectTokensArgs& args, int64_t index, std::vector<float>& logits) {
+  return with_logits_step(args, [&](const auto& step) {
+    const LogitsRow row(step, index);
+    const int64_t end = row.start + row.length;
+    logits.resize(end);
+    write_logits(row, strided(view(logits.data(), {index + 1, end}), {0, 1}), args.arithmetic, false);
+    const int64_t next_n = present(args.cache) ? row.next_n : std::max<int64_t>(args.next_n, 1);
+    return TopkArgs{.scores = view(logits.data() + row.start, {1, row.length}),
+                    .k = args.k,
+                    .offsets = one_row(args.offsets, index),
+                    .page_table = one_row(args.page_table, index / next_n),
+                    .page_size = args.page_size,
+                    .ties = args.ties,
+                    .indices = one_row(args.indices, index),
+                    .values = one_row(args.values, index),
+                    .slots = one_row(args.slots, index)};
+  });
+}
+
+int64_t cached_slot(const SelectTokensArgs& args, int64_t slot) {
+  return present(args.cache) && slot / args.page_size >= args.cache.shape[0] ? -1 : slot;
+}
+
 Status select_tokens(const SelectTokensArgs& args) {
   if (Status status = check(select_tokens_op(), &args, args.q); !status.ok()) return status;
   if (args.k == 0) return {};
-  if (present(args.cache))
-    select_rows(args, paged_step(args));
-  else
-    select_rows(args, prefill_step(args));
+  const int64_t width = with_logits_step(args, [](const auto& step) { return step.logits.shape[1]; });
+  parallel_for(args.weights.shape[0], grain_for(8 * args.weights.shape[1] * width + args.k),
+               [&](int64_t row) { select_row(args, row); });
   return {};
 }
 

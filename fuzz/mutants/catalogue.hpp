@@ -119,6 +119,7 @@ inline constexpr Variant kVariants[] = {
     {kStore, "slot_narrowed", "slots.dtype=int64 bad_indices=100 bad_kind=wraps_around"},
 
     {kSelect, "select_plain"},
+    {kSelect, "select_any_ties", nullptr, SAMEBITS_ANY_ORDER},
     {kSelect, "selects_among_bfloat16", "outputs=indices+values"},
     {kSelect, "slot_past_the_cache", "outputs=slots pages=0 bad_indices=1 bad_kind=just_past"},
     {kSelect, "masked_tokens_dropped", "bad_indices=50"},
@@ -127,6 +128,7 @@ inline constexpr Variant kVariants[] = {
     {kSelect, "drafts_take_their_own_pages",
      "form=prefill requests=2 next_n=2 windows=prefixes outputs=slots"},
     {kSelect, "later_chunks_forget_offsets", "requests=65 offsets=1"},
+    {kSelect, "any_set_among_bfloat16", "outputs=indices+values", SAMEBITS_ANY_ORDER},
 
     {kMamba, "mamba_plain"},
     {kMamba, "accepted_beats_tracked", "sets=2 duplicates=all depth=2"},

@@ -44,13 +44,16 @@ samebits_code select_tokens(Is is, const SelectTokensArgs& given, const Context&
   const StandardMode mode;
   SelectTokensArgs args = given;
   if (is("width_ignored")) args.width = 0;
+  if (is("select_any_ties"))
+    args.ties = args.ties == SAMEBITS_TIES_LOWEST ? SAMEBITS_TIES_HIGHEST : SAMEBITS_TIES_LOWEST;
   const bool paged = present(args.cache);
   const int64_t rows = args.weights.shape[0],
                 width = (paged ? paged_step(args).logits : prefill_step(args).logits).shape[1];
   std::vector<Window> windows;
   std::vector<float> logits = paged ? logits_of(paged_step(args), reference::paged_mqa_logits, windows)
                                     : logits_of(prefill_step(args), reference::mqa_logits, windows);
-  if (is("selects_among_bfloat16")) std::ranges::for_each(logits, round_to_bfloat16);
+  if (is("selects_among_bfloat16") || is("any_set_among_bfloat16"))
+    std::ranges::for_each(logits, round_to_bfloat16);
 
   std::vector<int64_t> lengths(rows);
   TopkArgs step = {view(logits.data(), {rows, width}),

@@ -3,11 +3,14 @@
 #include "ops/logits_common.hpp"
 #include "ops/logits_inputs.hpp"
 #include "ops/row_lengths.hpp"
+#include "ops/topk_compare.hpp"
 #include "ops/topk_outputs.hpp"
 #include "samebits/reference_parts.hpp"
 
 namespace samebits::properties {
 namespace {
+
+using reference::with_logits_step;
 
 // Those of the three ops, without what only their logits and scores have.
 std::vector<Knob> select_knobs() {
@@ -52,18 +55,11 @@ double select_cost(const Recipe& recipe) {
                                   static_cast<double>(150 * recipe["heads"] + 20 * recipe["k"]);
 }
 
-template <class Visit>
-auto with_logits_step(const SelectTokensArgs& args, const Visit& visit) {
-  return present(args.cache) ? visit(reference::paged_step(args)) : visit(reference::prefill_step(args));
-}
-
 std::vector<InputClass> select_classes() {
   const auto with = with_args<SelectTokensArgs>;
   using Args = const SelectTokensArgs&;
   static constexpr auto kFirstLength = [](Args args) {
-    return with_logits_step(args, [](const auto& step) {
-      return step.logits.shape[0] > 0 ? reference::LogitsRow(step, 0).length : -1;
-    });
+    return args.weights.shape[0] > 0 ? reference::selection_length(args, 0) : -1;
   };
   static constexpr auto kHasManyLogits = [](Args args) {
     return with_logits_step(args, [](const auto& step) {
@@ -147,6 +143,7 @@ const Subject& select_tokens_subject() {
                 {"q", "weights", "lengths", "page_table", "starts", "offsets", "indices", "values", "slots"},
                 "next_n"},
       .classes = select_classes(),
+      .compare = compare_selections,
       .add_outputs = add_outputs,
       .implied_settings = implied_settings,
       .resolve = resolve,

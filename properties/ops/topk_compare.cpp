@@ -31,26 +31,41 @@ Tokens without(const Tokens& tokens, const Tokens& removed) {
   return rest;
 }
 
+uint32_t bits_at(const std::byte* score, DType dtype) {
+  return dtype == SAMEBITS_FLOAT32 ? load<uint32_t>(score) : load<uint16_t>(score);
+}
+
+// The first `count` of a row, sorted.
+template <class Args>
+Tokens returned_tokens(const Args& args, int64_t row, int64_t count) {
+  Tokens tokens(count);
+  for (int64_t i = 0; i < count; i++)
+    tokens[i] = {present(args.indices) ? load_index(args.indices, {row, i}) : 0,
+                 present(args.slots) ? load_index(args.slots, {row, i}) : 0,
+                 present(args.values) ? bits_at(address(args.values, {row, i}), args.values.dtype) : 0};
+  std::sort(tokens.begin(), tokens.end());
+  return tokens;
+}
+
 class RowJudge {
  public:
-  RowJudge(const TopkArgs& args, int64_t row)
+  // For select_tokens, `args` is one row of the `whole` call.
+  RowJudge(const TopkArgs& args, int64_t row, const SelectTokensArgs* whole = nullptr)
       : args_(args),
+        whole_(whole),
         row_(row),
         window_(topk_window(args, row)),
         selected_(std::min(args.k, window_.length)) {}
 
-  int64_t selected() const { return selected_; }
-
   // The tokens missed, the intruders and the cut. With `any_ties`, a tie at the cut may go to any position.
+  // The row must have selected something.
   Mismatch explain(bool any_ties) const {
-    if (selected_ == 0) return std::nullopt;
     const auto [sure, ties, cut] = rank_tokens(any_ties);
-    Tokens returned(selected_);
-    for (int64_t i = 0; i < selected_; i++) returned[i] = returned_token(i);
-    std::sort(returned.begin(), returned.end());
+    Tokens returned = returned_tokens(args_, row_, selected_);
+    for (Token& token : returned) token.position = position_of(token);
     const Tokens missed = without(sure, returned), intruders = without(without(returned, sure), ties);
     if (missed.empty() && intruders.empty()) return std::nullopt;
-    return fmt::format("row {}, of {} scores, is cut at {}\nmissed {}\nintruders {}", row_, window_.length,
+    return fmt::format("of {} scores, is cut at {}\nmissed {}\nintruders {}", window_.length,
                        describe_value(score_at(cut), args_.scores.dtype), list(missed), list(intruders));
   }
 
@@ -59,23 +74,22 @@ class RowJudge {
     return address(args_.scores, {row_, window_.start + position});
   }
 
-  uint32_t bits_at(const std::byte* score) const {
-    return args_.scores.dtype == SAMEBITS_FLOAT32 ? load<uint32_t>(score) : load<uint16_t>(score);
+  uint32_t score_bits(int64_t position) const { return bits_at(score_at(position), args_.scores.dtype); }
+
+  int64_t slot_at(int64_t position) const {
+    const int64_t slot = topk_slot(args_, row_, position);
+    return whole_ != nullptr ? cached_slot(*whole_, slot) : slot;
   }
 
   Token token_at(int64_t position) const {
     return {present(args_.indices) ? topk_index(args_, row_, position) : 0,
-            present(args_.slots) ? topk_slot(args_, row_, position) : 0,
-            present(args_.values) ? bits_at(score_at(position)) : 0, position};
+            present(args_.slots) ? slot_at(position) : 0, present(args_.values) ? score_bits(position) : 0,
+            position};
   }
 
-  Token returned_token(int64_t i) const {
-    Token token = {present(args_.indices) ? load_index(args_.indices, {row_, i}) : 0,
-                   present(args_.slots) ? load_index(args_.slots, {row_, i}) : 0,
-                   present(args_.values) ? bits_at(address(args_.values, {row_, i})) : 0};
-    const int64_t position = static_cast<uint32_t>(token.index - topk_index(args_, row_, 0));
-    if (present(args_.indices) && position < window_.length) token.position = position;
-    return token;
+  int64_t position_of(const Token& returned) const {
+    const int64_t position = static_cast<uint32_t>(returned.index - topk_index(args_, row_, 0));
+    return present(args_.indices) && position < window_.length ? position : -1;
   }
 
   struct Ranking {
@@ -113,7 +127,7 @@ class RowJudge {
                        : present(args_.indices) ? fmt::format("index {}, outside the window", token.index)
                                                 : "a token";
     if (present(args_.slots)) text += fmt::format(" at slot {}", token.slot);
-    if (present(args_.values) && (token.position < 0 || token.value != bits_at(score_at(token.position))))
+    if (present(args_.values) && (token.position < 0 || token.value != score_bits(token.position)))
       text += fmt::format(" given the value {:#x}", token.value);
     return text;
   }
@@ -129,6 +143,7 @@ class RowJudge {
   }
 
   const TopkArgs& args_;
+  const SelectTokensArgs* whole_;
   int64_t row_;
   Window window_;
   int64_t selected_;
@@ -149,24 +164,51 @@ Mismatch difference_in_row(const Case& call, const Results& expected, const Resu
   return std::nullopt;
 }
 
-}  // namespace
+int64_t length_of(const TopkArgs& args, int64_t row) { return topk_window(args, row).length; }
+int64_t length_of(const SelectTokensArgs& args, int64_t row) { return selection_length(args, row); }
 
-Mismatch compare_topk(const Case& call, const Results& expected, const Results& got,
+Mismatch explain(const TopkArgs& args, int64_t row, bool any_ties) {
+  return RowJudge(args, row).explain(any_ties);
+}
+Mismatch explain(const SelectTokensArgs& args, int64_t row, bool any_ties) {
+  std::vector<float> logits;
+  return RowJudge(selection_of_row(args, row, logits), 0, &args).explain(any_ties);
+}
+
+template <class Args>
+Mismatch compare_rows(const Case& call, const Results& expected, const Results& got,
                       const Leniency& leniency) {
-  const auto args = call.args<TopkArgs>(&got);
+  const auto args = call.args<Args>(&got), right = call.args<Args>(&expected);
   const bool any_order = leniency.level == SAMEBITS_ANY_ORDER;
-  for (int64_t row = 0; row < args.scores.shape[0]; row++) {
+  for (int64_t row = 0; row < (present(args.indices) ? args.indices : args.slots).shape[0]; row++) {
     const Mismatch difference = difference_in_row(call, expected, got, row, 0);
     if (!difference) continue;
-    const RowJudge judge(args, row);
-    Mismatch wrong_set = judge.explain(any_order);
+    const int64_t selected = std::min(args.k, length_of(args, row));
+    // The right tokens in another order need no second look at the scores, which may be dear.
+    Mismatch wrong_set =
+        without(returned_tokens(right, row, selected), returned_tokens(args, row, selected)).empty()
+            ? std::nullopt
+            : explain(args, row, any_order);
+    if (wrong_set) wrong_set = fmt::format("row {}, {}", row, *wrong_set);
     if (!any_order)
       return *difference + "\n" +
              wrong_set.value_or("the row has the right tokens, but not their order or padding");
     if (wrong_set) return wrong_set;
-    if (Mismatch padding = difference_in_row(call, expected, got, row, judge.selected())) return padding;
+    if (Mismatch padding = difference_in_row(call, expected, got, row, selected)) return padding;
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+Mismatch compare_topk(const Case& call, const Results& expected, const Results& got,
+                      const Leniency& leniency) {
+  return compare_rows<TopkArgs>(call, expected, got, leniency);
+}
+
+Mismatch compare_selections(const Case& call, const Results& expected, const Results& got,
+                            const Leniency& leniency) {
+  return compare_rows<SelectTokensArgs>(call, expected, got, leniency);
 }
 
 }  // namespace samebits::properties

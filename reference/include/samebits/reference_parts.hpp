@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
+#include <vector>
 
 #include "samebits/samebits.hpp"
 
@@ -94,5 +95,16 @@ struct LogitsRow {
 // The logits op that a call of select_tokens stands for. Its `logits` have a shape, and no data.
 PagedMqaLogitsArgs paged_step(const SelectTokensArgs& args);
 MqaLogitsArgs prefill_step(const SelectTokensArgs& args);
+
+template <class Visit>
+auto with_logits_step(const SelectTokensArgs& args, const Visit& visit) {
+  return present(args.cache) ? visit(paged_step(args)) : visit(prefill_step(args));
+}
+
+// One row of select_tokens as a call of topk on that row's logits alone, which it puts into `logits`.
+TopkArgs selection_of_row(const SelectTokensArgs& args, int64_t row, std::vector<float>& logits);
+int64_t selection_length(const SelectTokensArgs& args, int64_t row);
+// What select_tokens makes of a slot from that call.
+int64_t cached_slot(const SelectTokensArgs& args, int64_t slot);
 
 }  // namespace samebits::reference
