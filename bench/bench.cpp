@@ -98,7 +98,8 @@ class Session {
       source_ = source;
     }
     std::unique_ptr<Rig>& rig = rigs_[target.device];
-    if (!rig) rig = target.device == SAMEBITS_GPU ? make_gpu_rig() : make_cpu_rig(options_.threads);
+    if (!rig)
+      rig = target.device == SAMEBITS_GPU ? make_gpu_rig(options_.apart) : make_cpu_rig(options_.threads);
     about(printable(cell.name), [&] { measure(result, *solved_, target, *rig, options_.threads); });
     return result;
   }

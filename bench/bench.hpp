@@ -12,6 +12,7 @@ struct Options {
       {};                               // none means all; plug-ins' kernels are added unless some are named
   std::vector<std::string> cells = {};  // none means the standard ones
   int threads = 1;
+  bool apart = false;  // GPU: no call overlaps the one before
 };
 
 struct Result {

@@ -88,7 +88,9 @@ class CpuRig final : public Rig {
 std::unique_ptr<Rig> make_cpu_rig(int threads) { return std::make_unique<CpuRig>(threads); }
 
 #if !SAMEBITS_WITH_CUDA
-std::unique_ptr<Rig> make_gpu_rig() { throw std::logic_error("samebits was built without CUDA"); }
+std::unique_ptr<Rig> make_gpu_rig(bool /*apart*/) {
+  throw std::logic_error("samebits was built without CUDA");
+}
 #endif
 
 }  // namespace samebits::bench

@@ -26,9 +26,12 @@ __global__ void __launch_bounds__(kThreads) stream_through(const uint4* from, ui
   if (!Copies && all == UINT32_MAX) to->x = all;
 }
 
+// Launched without overlap, it starts when the call before it has ended, and holds the next one back.
+__global__ void keep_apart() {}
+
 class GpuRig final : public Rig {
  public:
-  GpuRig() {
+  explicit GpuRig(bool apart) : apart_(apart) {
     check_cuda(cudaStreamCreate(&stream_), "starting CUDA");
     check_cuda(cudaEventCreate(&start_), "starting CUDA");
     check_cuda(cudaEventCreate(&end_), "starting CUDA");
@@ -65,7 +68,10 @@ class GpuRig final : public Rig {
     cudaGraph_t graph = nullptr;
     cudaGraphExec_t executable = nullptr;
     check_cuda(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeGlobal), "graph capture");
-    for (int i = 0; i < calls; i++) call(i % sets);
+    for (int i = 0; i < calls; i++) {
+      call(i % sets);
+      if (apart_) launch<keep_apart>({.grid = 1, .block = 1}, resources());
+    }
     check_cuda(cudaStreamEndCapture(stream_, &graph), "graph capture");
     check_cuda(cudaGraphInstantiate(&executable, graph), "graph instantiation");
     replay_us(executable);
@@ -137,6 +143,7 @@ class GpuRig final : public Rig {
     return static_cast<double>(multiply_adds) / samples.median();
   }
 
+  bool apart_;
   cudaStream_t stream_ = nullptr;
   cudaEvent_t start_ = nullptr, end_ = nullptr;
   int cache_bytes_ = 0;
@@ -145,6 +152,6 @@ class GpuRig final : public Rig {
 
 }  // namespace
 
-std::unique_ptr<Rig> make_gpu_rig() { return std::make_unique<GpuRig>(); }
+std::unique_ptr<Rig> make_gpu_rig(bool apart) { return std::make_unique<GpuRig>(apart); }
 
 }  // namespace samebits::bench

@@ -50,6 +50,6 @@ class Rig {
 };
 
 std::unique_ptr<Rig> make_cpu_rig(int threads);
-std::unique_ptr<Rig> make_gpu_rig();
+std::unique_ptr<Rig> make_gpu_rig(bool apart);
 
 }  // namespace samebits::bench

@@ -35,17 +35,17 @@ class Command:
     def time(self, wanted: Sequence[Settings]) -> list[Timing | None]:
         """None stands for a kernel that does not support its cell."""
 
-        def run_of(settings: Settings) -> tuple[str, str]:
-            return settings["op"], settings.get("threads", "1")
+        def run_of(settings: Settings) -> tuple[str, ...]:
+            apart = ["--apart"] if settings.get("apart") else []
+            return settings["op"], f"--threads={settings.get('threads', 1)}", *apart
 
         found = {}
-        for (op, threads), group in groupby(sorted(wanted, key=run_of), run_of):
+        for run, group in groupby(sorted(wanted, key=run_of), run_of):
             cells, backends = zip(*((cell_of(one), one["backend"]) for one in group), strict=True)
             options = [f"--cell={cell}" for cell in dict.fromkeys(cells)]
             options += [f"--backend={backend}" for backend in dict.fromkeys(backends)]
-            for (cell, backend), timing in self.bench(op, f"--threads={threads}", *options).items():
-                found[op, threads, cell, backend] = timing
-        return [found.get((*run_of(one), cell_of(one), one["backend"])) for one in wanted]
+            found[run] = self.bench(*run, *options)
+        return [found[run_of(one)].get((cell_of(one), one["backend"])) for one in wanted]
 
     def bench(self, *arguments: str) -> dict[tuple[str, str], Timing]:
         """By cell and backend. A wrong result or an unavailable backend is an error."""

@@ -35,8 +35,9 @@ bool names_a_file(const Suite& suite, const std::string& operand) {
 }  // namespace
 
 int bench(const Suite& suite, const Arguments& arguments) {
-  bench::Options options = {arguments.operands, "", arguments.backends, arguments.cells,
-                            static_cast<int>(arguments.threads)};
+  bench::Options options = {
+      arguments.operands, "", arguments.backends, arguments.cells, static_cast<int>(arguments.threads),
+      arguments.apart};
   if (std::ranges::any_of(options.ops,
                           [&](const std::string& operand) { return names_a_file(suite, operand); })) {
     if (options.ops.size() > 1 || !options.cells.empty())

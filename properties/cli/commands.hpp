@@ -13,6 +13,7 @@ struct Arguments {
   std::vector<std::string> operands, backends, kernels, limits, cells;
   std::optional<int64_t> seed, case_index;
   int64_t cases = properties::kDefaultCases, workers = 0, threads = 1;
+  bool apart = false;
   double seconds = 0, timeout = properties::kDefaultTimeout;
   std::string shard, failures = "samebits-failures", json, junit, out;
 };

@@ -87,6 +87,8 @@ void describe_bench(CLI::App& command, Arguments& arguments) {
   add_kernel_options(command, arguments);
   add_list(command, "--cell", "NAME", arguments.cells, "A shape, as in 8x32768 or 8x32768,k=512");
   add_integer(command, "--threads", arguments.threads, 1, 1024, "Threads for the CPU backends (default 1)");
+  command.add_flag("--apart", arguments.apart,
+                   "On a GPU, put an empty kernel between the calls, so that none overlap");
 }
 
 int run(int argc, char** argv) {
