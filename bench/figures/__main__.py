@@ -20,7 +20,7 @@ def _time_interfaces(table: Table, command: Command) -> list[list[Timing | None]
 
     rows = [table.settings_of(row, "") for row in range(len(table.labels))]
     names = [*table.ours, *table.peers]
-    return [interfaces.time(command, row["op"], row["cell"], row["backend"], names) for row in rows]
+    return [interfaces.time(command, row, names) for row in rows]
 
 
 def _time_kernels(table: Table, command: Command, only: Sequence[str]) -> list[list[Timing | None]]:
@@ -30,11 +30,11 @@ def _time_kernels(table: Table, command: Command, only: Sequence[str]) -> list[l
     timings = iter(command.time([table.settings_of(row, column) for row in rows for column in columns]))
     timed = [[next(timings) for _ in columns] for _ in rows]
     if table.settings.get("also") == TORCH_TOPK and find_spec("torch"):
-        import torch_topk
+        import graphs
 
         table.peers.append(TORCH_TOPK)
         for row in rows:
-            timed[row].append(torch_topk.time(table.settings_of(row, "")["cell"]))
+            timed[row].append(graphs.time_torch_topk(table.settings_of(row, "")["cell"]))
     return timed
 
 

@@ -21,6 +21,12 @@ UPSTREAM = {
 }
 HEADS, PAGE_SIZE, K = 64, 64, 2048
 Call = Callable[[], Any]
+Entries = Sequence[tuple[int, torch.dtype]]  # each pool's elements
+# The standard cells of `samebits bench`: layers, requests, steps and entries.
+MAMBA_CELLS: dict[str, tuple[int, int, int, Entries]] = {
+    "small": (32, 48, 5, [(4096, torch.bfloat16), (512, torch.bfloat16)]),
+    "model": (36, 32, 4, [(262144, torch.float32), (12288, torch.bfloat16)]),
+}
 
 
 @dataclass
@@ -28,6 +34,12 @@ class Workload:
     inputs: Sequence[Any]
     outputs: dict[str, torch.Tensor] = field(default_factory=dict)
     others: dict[str, Call] = field(default_factory=dict)  # "drop-in", "upstream" and "PyTorch"
+
+    @property
+    def size(self) -> int:
+        """The bytes of its tensors."""
+        lists = [one if isinstance(one, list) else [one] for one in (*self.inputs, *self.outputs.values())]
+        return sum(one.nbytes for each in lists for one in each if isinstance(one, torch.Tensor))
 
 
 def _in_turn(function: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> Call:
@@ -52,16 +64,30 @@ def _index_mamba(dst: torch.Tensor, src: torch.Tensor, slots: torch.Tensor, step
     dst[:, slots[rows]] = src[:, rows, steps[rows]]
 
 
-def mamba_state_scatter(layers: int, requests: int, entry: int, sets: int = 1) -> Workload:
-    """With two sets there are two pools too."""
-    kinds = [(entry, torch.float32), (entry * 3 // 8, torch.bfloat16)][:sets]
-    dst = [torch.ones(layers, max(64, 2 * requests), size, dtype=dtype) for size, dtype in kinds]
-    src = [torch.ones(layers, requests, 4, size, dtype=dtype) for size, dtype in kinds]
+def _mamba(
+    layers: int, requests: int, depth: int, entries: Entries, sets: int, masked: float = 0
+) -> Workload:
+    """`masked` is the share of the second set's steps that are -1."""
+    dst = [torch.ones(layers, max(64, 2 * requests), size, dtype=dtype) for size, dtype in entries]
+    src = [torch.ones(layers, requests, depth, size, dtype=dtype) for size, dtype in entries]
     slots = list(_indices(sets * requests, dst[0].shape[1]).view(sets, -1))
-    steps = list(torch.randint(4, (sets, requests), dtype=torch.int32))
-    each = [(dst[pair], src[pair], slots[i], steps[i]) for i in range(sets) for pair in range(sets)]
+    steps = list(torch.randint(depth, (sets, requests), dtype=torch.int32))
+    for tracked in steps[1:]:
+        tracked[torch.rand(requests) < masked] = -1
+    each = [
+        (*pools, *indices)
+        for indices in zip(slots, steps, strict=True)
+        for pools in zip(dst, src, strict=True)
+    ]
     others = _drop_in(samebits.sglang, "fused_mamba_state_scatter_with_mask", *each)
     return Workload((dst, src, slots, steps), {}, others | {"PyTorch": _in_turn(_index_mamba, each)})
+
+
+def mamba_state_scatter(layers: int, requests: int, entry: int, sets: int = 1) -> Workload:
+    """With two sets there are two pools too."""
+    return _mamba(
+        layers, requests, 4, [(entry, torch.float32), (entry * 3 // 8, torch.bfloat16)][:sets], sets
+    )
 
 
 def _pool(rows: int, row_bytes: int) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
@@ -141,3 +167,11 @@ def select_tokens(requests: int, length: int) -> Workload:
     return Workload(
         (q, weights, lengths, K, cache, *pages), {"indices": torch.empty_like(slots), "slots": slots}
     )
+
+
+def of(op: str, cell: str) -> Workload:
+    """`cell` holds the sizes of the op's function here, as in "32x24576", or names a standard Mamba cell."""
+    name, _, tracked = cell.partition("-")
+    if name in MAMBA_CELLS:
+        return _mamba(*MAMBA_CELLS[name], sets=2 if tracked else 1, masked=0.7)
+    return globals()[op](*map(int, cell.split("x")))
