@@ -18,6 +18,12 @@ def test_the_decode_step():
     assert (done.returncode, done.stdout) == (0, "selected tokens: [1000, 2048]\n"), done.stderr
 
 
+def test_the_decode_loop():
+    done = python(EXAMPLES / "decode_loop.py", 3000)
+    assert done.returncode == 0, done.stderr
+    assert re.fullmatch("3000 steps: .* chose the same tokens at all 7 checked lengths\n", done.stdout)
+
+
 def test_the_triton_kernel_under_check():
     interpreted = {} if torch.cuda.is_available() else {"TRITON_INTERPRET": "1"}
     done = python(EXAMPLES / "check_triton.py", env=os.environ | interpreted)
