@@ -88,6 +88,8 @@ class Call {
   Call(const TopkArgs& args, const Resources& resources, Stages stages)
       : rows_(args, resources),
         executor_(resources.executor),
+        // After the logits, the threads are awake.
+        work_per_worker_(resources.chained ? kWorkPerBatch : kWorkPerWorker),
         workspace_(Layout::first_page(resources.workspace)),
         stages_(stages),
         layout_(rows_, resources.executor.threads) {}
@@ -95,7 +97,7 @@ class Call {
   void run() {
     int64_t work = 0;
     for (int64_t row = 0; row < rows_.count; row++) work += work_of(length_of(rows_, row), rows_.k);
-    const int workers = std::min(workers_for(executor_, work, kWorkPerWorker), layout_.most_workers);
+    const int workers = std::min(workers_for(executor_, work, work_per_worker_), layout_.most_workers);
     if (workers > 1 && layout_.most_parts > 0) split_long_rows(work / workers);
 
     const int64_t batch = ceil_div(kWorkPerBatch, work / rows_.count);
@@ -161,6 +163,7 @@ class Call {
 
   const TopkRows rows_;
   const Executor& executor_;
+  const int64_t work_per_worker_;
   std::byte* const workspace_;
   const Stages stages_;
   const Layout layout_;
