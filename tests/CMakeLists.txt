@@ -24,7 +24,7 @@ set_source_files_properties(ops/topk_cpu_paths_test.cpp ops/topk_gpu_paths_test.
                             PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/kernels)
 target_link_libraries(samebits_tests PRIVATE samebits::properties GTest::gmock pugixml::pugixml)
 if(SAMEBITS_CUDA)
-  target_sources(samebits_tests PRIVATE gpu/late_copy.cu gpu/late_windows_test.cpp gpu/overlap_test.cu)
+  target_sources(samebits_tests PRIVATE gpu/late_copy.cu gpu/late_windows_test.cpp gpu/overlap_test.cpp)
   set_source_files_properties(gpu/late_copy.cu PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/kernels)
   target_link_libraries(samebits_tests PRIVATE CUDA::cudart_static)
 endif()

@@ -2,6 +2,7 @@
 #include <cuda_fp8.h>
 
 #include "cuda/launch.cuh"
+#include "cuda/pipeline.cuh"
 #include "logits/cuda.hpp"
 #include "logits/store.hpp"
 #include "states/cuda_moves.cuh"

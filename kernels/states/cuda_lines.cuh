@@ -208,18 +208,27 @@ __device__ __forceinline__ void copy_any_line(const Line& line, std::byte* dst, 
   }
 }
 
-// The same for a line that is whole vectors, aligned on both sides, and keeps its bits.
+// The same for a line that is whole vectors, aligned on both sides, and keeps its bits. It is stored only if
+// wins(), which runs while the loads are in flight.
+template <int Depth, class Wins>
 __device__ __forceinline__ void copy_plain_line(std::byte* dst, const std::byte* src, bool zeros,
-                                                Vectors part) {
-  if (zeros)
-    store_vectors(dst, part, Zeros{});
-  else
-    store_vectors(dst, part, AlignedSource<Keep<uint32_t>>{src});
+                                                Vectors part, const Wins& wins) {
+  uint4 vectors[Depth] = {};
+#pragma unroll
+  for (int i = 0; i < Depth; i++)
+    if (const int at = i * part.step; at < part.reach && !zeros)
+      vectors[i] = (reinterpret_cast<const uint4*>(src) + part.first)[at];
+  if (!wins()) return;
+#pragma unroll
+  for (int i = 0; i < Depth; i++)
+    if (const int at = i * part.step; at < part.reach)
+      (reinterpret_cast<uint4*>(dst) + part.first)[at] = vectors[i];
 }
 
+template <int Depth>
 __device__ __forceinline__ void prefetch_vectors(const std::byte* src, Vectors part) {
 #pragma unroll
-  for (int i = 0; i < kDepth; i++)
+  for (int i = 0; i < Depth; i++)
     if (const int at = i * part.step; at < part.reach)
       prefetch_to_l2(reinterpret_cast<const uint4*>(src) + part.first + at);
 }

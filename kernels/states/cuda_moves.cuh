@@ -1,5 +1,7 @@
-// From a write's indices to what a GPU thread moves. There are three ways, by how duplicates are found.
-// A small call costs little but the latency of this step, so each way is compiled on its own.
+// From a write's indices to what a GPU thread moves. A small call costs little but the latency of this step,
+// so each way to find duplicates is compiled on its own. Each has:
+//   locate(writes, pair, own, early)   the write's move; if `early`, only its source, and only as a guess
+//   wins(writes, pair, own, slot)      whether no later write is made to that slot
 #pragma once
 
 #include "cuda/pipeline.cuh"
@@ -14,6 +16,7 @@ inline constexpr int kBlockThreads = 256;
 struct Move {
   enum { kSkip, kCopy, kZero } action;
   Offsets at;
+  int64_t slot;
 };
 
 __device__ __forceinline__ const int32_t* address_of(const IndexView& view, int64_t request) {
@@ -34,76 +37,59 @@ struct IndexWords {
   }
 };
 
-__device__ __forceinline__ void prefetch_indices(const Writes& writes, Position at) {
-  const Writes::Set& set = writes.set[at.set];
-  if (set.slots) prefetch_to_l2(address_of(set.slots, at.request));
-  if (set.steps) prefetch_to_l2(address_of(set.steps, at.request));
-  if (writes.rows) prefetch_to_l2(address_of(writes.rows, at.request));
-  if (writes.has_source) prefetch_to_l2(writes.has_source + at.request * writes.has_source_stride);
-}
-
 // A gather has no duplicates.
 struct Gathering {
   static constexpr bool kBlockPerWrite = false;
 
-  __device__ Move operator()(const Writes& writes, const Pair& pair, Position own) const {
+  __device__ static Move locate(const Writes& writes, const Pair& pair, Position own, bool /*early*/) {
     const IndexWords row = IndexWords::load(writes.rows, own.request);
     const bool wanted = !writes.has_source || writes.has_source[own.request * writes.has_source_stride] != 0;
     const bool found = wanted && in_range(row.value(), pair.limits.rows);
     return {found ? Move::kCopy : Move::kZero, pair.offsets_of({own.request, found ? row.value() : 0, 0})};
   }
+  __device__ static bool wins(const Writes&, const Pair&, Position, int64_t) { return true; }
 };
 
-// A block compares its write with all later ones. Thread t reads the t-th after it, so they load at once.
-struct Scanning {
-  static constexpr bool kBlockPerWrite = true;
-  static constexpr int64_t kSkipped = -1;
-
-  __device__ static Write read(const Writes& writes, Position at) {
-    const Writes::Set& set = writes.set[at.set];
-    IndexWords row = {static_cast<int32_t>(at.request), 0, false}, step = {};
-    const IndexWords slot = IndexWords::load(set.slots, at.request);
-    if (writes.set[0].steps) step = IndexWords::load(set.steps, at.request);
-    if (writes.rows) row = IndexWords::load(writes.rows, at.request);
-    return {slot.value(), row.value(), step.value()};
+struct Scattering {
+  __device__ static Move locate(const Writes& writes, const Pair& pair, Position own, bool early) {
+    const Writes::Set& set = writes.set[own.set];
+    IndexWords slot = {}, row = {}, step = {};
+    // The source does not depend on the slot. Many prefetches of one line would queue.
+    if (!early) slot = IndexWords::load(set.slots, own.request);
+    if (early && (blockIdx.x | threadIdx.x) == 0) prefetch_to_l2(address_of(set.slots, own.request));
+    if (writes.set[0].steps) step = IndexWords::load(set.steps, own.request);
+    if (writes.rows) row = IndexWords::load(writes.rows, own.request);
+    const Write write = {slot.value(), writes.rows ? row.value() : own.request, step.value()};
+    if (!pair.limits.admit(write)) return {Move::kSkip};
+    return {Move::kCopy, pair.offsets_of(write), write.slot};
   }
+};
 
-  __device__ Move operator()(const Writes& writes, const Pair& pair, Position own) const {
-    __shared__ int64_t own_slot;
-    __shared__ Offsets own_offsets;
+// A block compares its write with all later ones, so all its threads must call wins().
+struct Scanning : Scattering {
+  static constexpr bool kBlockPerWrite = true;
+
+  __device__ static bool wins(const Writes& writes, const Pair& pair, Position own, int64_t slot) {
     // Writes are counted from the start of the block's own set.
     const unsigned end = (writes.sets - own.set) * static_cast<unsigned>(writes.requests);
-    unsigned other = own.request + threadIdx.x;
-    int64_t other_slot = kSkipped;
-    if (other < end) {
-      const Write write = read(writes, position_after(writes, own.set, other));
-      if (pair.limits.admit(write)) other_slot = write.slot;
-      if (threadIdx.x == 0) own_slot = other_slot;
-      if (threadIdx.x == 0 && other_slot != kSkipped) own_offsets = pair.offsets_of(write);
-    }
-    __syncthreads();
-    const int64_t slot = own_slot;
-    if (slot == kSkipped) return {Move::kSkip};
-    const Offsets offsets = own_offsets;
-    bool beaten = threadIdx.x > 0 && other_slot == slot;
+    bool beaten = false;
 #pragma unroll 1
-    while ((other += kBlockThreads) < end) {
+    for (unsigned other = own.request + 1 + threadIdx.x; other < end; other += kBlockThreads) {
       const Position at = position_after(writes, own.set, other);
-      if (writes.set[at.set].slots(at.request) == slot) beaten |= pair.limits.admit(read(writes, at));
+      if (IndexWords::load(writes.set[at.set].slots, at.request).value() == slot)
+        beaten |= pair.limits.admit(writes(at));
     }
-    return {__syncthreads_or(beaten) ? Move::kSkip : Move::kCopy, offsets};
+    return __syncthreads_or(beaten) == 0;
   }
 };
 
 // Earlier kernels have put each slot's last write into a table.
-struct LookingUp {
+struct LookingUp : Scattering {
   static constexpr bool kBlockPerWrite = false;
   WinnerTable table;
 
-  __device__ Move operator()(const Writes& writes, const Pair& pair, Position own) const {
-    const Write write = writes(own);
-    if (!pair.limits.admit(write) || !table.is_won_by(writes, own, write.slot)) return {Move::kSkip};
-    return {Move::kCopy, pair.offsets_of(write)};
+  __device__ bool wins(const Writes& writes, const Pair&, Position own, int64_t slot) const {
+    return table.is_won_by(writes, own, slot);
   }
 };
 

@@ -14,16 +14,23 @@ struct Tiling {
   uint64_t reciprocal;  // (2^64 - 1) / segments
   unsigned segments;    // per line
   uint8_t lane_shift, depth;
-  bool plain;  // see copy_plain_line
+  bool plain;
 
   SAMEBITS_HOST_DEVICE int64_t threads_per_line() const { return int64_t{segments} << lane_shift; }
 };
 
+// See copy_plain_line.
+inline bool is_plain(const Pair& pair) {
+  const Line& line = pair.line;
+  return line.dense && line.keeps_bits() &&
+         (pair.address_bits() | line.elements * line.dst_bytes) % kVectorBytes == 0;
+}
+
 inline Tiling tiling_of(const Pair& pair, int depth) {
   constexpr int64_t kLeastLanes = 8, kMostLanes = 32;  // a cache line of vectors, and a warp
   const Line& line = pair.line;
-  const int64_t bytes = line.elements * line.dst_bytes, vectors = bytes / kVectorBytes;
-  const bool plain = line.dense && line.keeps_bits() && (pair.address_bits() | bytes) % kVectorBytes == 0;
+  const int64_t vectors = line.elements * line.dst_bytes / kVectorBytes;
+  const bool plain = is_plain(pair);
   const int64_t least = std::min(plain ? vectors : line.elements, kLeastLanes);
   const int64_t lanes =
       std::bit_ceil<uint64_t>(std::clamp(ceil_div<int64_t>(vectors, depth), least, kMostLanes));
