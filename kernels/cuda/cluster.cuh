@@ -80,21 +80,21 @@ __device__ __forceinline__ void send(uint32_t block, uint4* to, uint4 value, Tra
                : "memory");
 }
 
-// Copies what will not be read again from global to shared memory, as one whole phase of `barrier`.
-__device__ __forceinline__ void copy_vectors(uint4* to, const uint4* from, uint32_t count,
-                                             TransferBarrier& barrier) {
-  barrier.expect(count * 16);
+// Both addresses and `bytes` are multiples of 16.
+__device__ __forceinline__ void copy_bulk(void* to, const void* from, unsigned bytes,
+                                          TransferBarrier& barrier, uint64_t policy) {
   asm volatile(
       "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1], %2, "
       "[%3], %4;"
       :
-      : "r"(shared_address(to)), "l"(from), "r"(count * 16), "r"(shared_address(&barrier)),
-        "l"(read_once_policy())
+      : "r"(shared_address(to)), "l"(from), "r"(bytes), "r"(shared_address(&barrier)), "l"(policy)
       : "memory");
 }
 
-__device__ __forceinline__ void prefetch_vectors(const uint4* from, uint32_t count) {
-  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(count * 16) : "memory");
+__device__ __forceinline__ void prefetch_bulk(const void* from, unsigned bytes, uint64_t policy) {
+  asm volatile("cp.async.bulk.prefetch.L2.global.L2::cache_hint [%0], %1, %2;" ::"l"(from), "r"(bytes),
+               "l"(policy)
+               : "memory");
 }
 
 }  // namespace samebits

@@ -72,23 +72,6 @@ __device__ __forceinline__ void copy_box(void* to, const CUtensorMap& map, int p
       : "memory");
 }
 
-// Both addresses and `bytes` are multiples of 16.
-__device__ __forceinline__ void copy_bulk(void* to, const void* from, unsigned bytes,
-                                          TransferBarrier& barrier, uint64_t policy) {
-  asm volatile(
-      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1], %2, "
-      "[%3], %4;"
-      :
-      : "r"(shared_address(to)), "l"(from), "r"(bytes), "r"(shared_address(&barrier)), "l"(policy)
-      : "memory");
-}
-
-__device__ __forceinline__ void prefetch_bulk(const void* from, unsigned bytes, uint64_t policy) {
-  asm volatile("cp.async.bulk.prefetch.L2.global.L2::cache_hint [%0], %1, %2;" ::"l"(from), "r"(bytes),
-               "l"(policy)
-               : "memory");
-}
-
 // Holds the barrier's phase open until the thread's copy_async calls so far have arrived.
 __device__ __forceinline__ void report_copies(TransferBarrier& barrier) {
   asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(shared_address(&barrier)) : "memory");

@@ -4,6 +4,7 @@
 // each part of a row, and the second selects among those. Both keep the order, so ties fall as in one pass.
 #include "topk/cuda.hpp"
 #include "topk/grid.cuh"
+#include "topk/head.cuh"
 #include "topk/output.cuh"
 #include "topk/select.cuh"
 
@@ -36,13 +37,6 @@ struct Parts {
     return length < kShortestSplitRow ? 1 : min(most, length / kShortestPart);
   }
 };
-
-// Starts on a row while its length is still on its way.
-template <class Format>
-__device__ __forceinline__ void prefetch_head(const Block& block, const TopkRows& rows, int64_t row) {
-  const uint32_t column = block.thread * (ShortRow::kLongest / kThreads);
-  if (column < rows.width) prefetch_to_l2(rows.scores_from<Format>(row, column));
-}
 
 template <class Format>
 __global__ void __launch_bounds__(kThreads, 2)

@@ -3,6 +3,7 @@
 #include "topk/cuda.hpp"
 #include "topk/dealer_sm90.cuh"
 #include "topk/grid.cuh"
+#include "topk/head.cuh"
 #include "topk/layout_sm90.hpp"
 #include "topk/output.cuh"
 #include "topk/select.cuh"
@@ -35,7 +36,8 @@ static_assert(Shared<Float32Scores>::bytes_for(kLargestSharingCluster) + kBuffer
 struct Layout {
   Deal deal;
   Pace pace;
-  uint32_t buffers;  // where they begin in shared memory
+  uint32_t buffers;     // where they begin in shared memory
+  uint32_t early_rows;  // so many may start while the previous kernel runs, and prefetch their heads
 };
 
 // Holds a block back until the previous kernel has ended, and then checks that its job is still right.
@@ -104,6 +106,8 @@ __global__ void __launch_bounds__(kThreads, 2)
     topk_kernel(const __grid_constant__ TopkRows rows, const __grid_constant__ Layout layout) {
   auto& shared = dynamic_shared<Shared<Format>>();
   Block block(shared.block);
+  if (layout.deal.own_cluster() < layout.early_rows && layout.deal.own_block() == 0)
+    prefetch_head<Format>(block, rows, layout.deal.first_row + layout.deal.own_cluster());
   uint32_t tile_phases = 0;
 #pragma unroll 1
   for (bool first_try = true; !try_job<Format>(block, shared, rows, layout, tile_phases, first_try);)
@@ -126,7 +130,8 @@ void launch_rows(const TopkRows& rows, int64_t first_row, uint32_t count, Spread
       spread.clusters * spread.blocks <= static_cast<uint32_t>(resources.multiprocessors);
   const Layout layout = {{first_row, count, spread.clusters, spread.blocks},
                          {buffer_bytes / Tiles<Format>::kStepBytes, spare_bandwidth && !spread.exclusive},
-                         Shared<Format>::bytes_for(spread.blocks)};
+                         Shared<Format>::bytes_for(spread.blocks),
+                         rows.starts ? 0 : 2 * static_cast<uint32_t>(resources.multiprocessors)};
   launch<topk_kernel<Format>>(
       {layout.deal.grid(), kThreads, layout.buffers + buffer_bytes, spread.blocks, true}, resources, rows,
       layout);

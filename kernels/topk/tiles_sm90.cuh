@@ -36,11 +36,13 @@ class BulkTiles {
   }
 
   __device__ __forceinline__ void fetch(uint32_t buffer, const Tile& tile) {
-    if (elect_one_lane())
-      copy_vectors(data(buffer) + tile.offset, tile.from, tile.count, barriers_[buffer * kWarps]);
+    if (!elect_one_lane()) return;
+    TransferBarrier& barrier = barriers_[buffer * kWarps];
+    barrier.expect(bytes_of(tile));
+    copy_bulk(data(buffer) + tile.offset, tile.from, bytes_of(tile), barrier, read_once_policy());
   }
   __device__ __forceinline__ void prefetch(const Tile& tile) const {
-    if (elect_one_lane()) prefetch_vectors(tile.from, tile.count);
+    if (elect_one_lane()) prefetch_bulk(tile.from, bytes_of(tile), reuse_policy());
   }
   __device__ __forceinline__ uint4* data(uint32_t buffer) const {
     return own_ + buffer * kThreads * kThreadVectors;
@@ -54,6 +56,8 @@ class BulkTiles {
   }
 
  private:
+  __device__ __forceinline__ static uint32_t bytes_of(const Tile& tile) { return tile.count * 16; }
+
   uint4* own_;
   TransferBarrier* barriers_;
   uint32_t& phases_;  // a bit for each buffer
