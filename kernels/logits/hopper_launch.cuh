@@ -9,13 +9,19 @@ namespace samebits::logits {
 
 // Both call run(shape, options).
 template <class Run>
-void pick_ring(const PagedLogits& paged, const Run& run) {
+void pick_ring(const PagedLogits& paged, bool chained, const Run& run) {
   // Half a grid leaves room for all of the next kernel to start early, which is what the shortest calls need.
   // With a full one, its blocks start as these end, and their prefetches keep memory busy between the two.
   constexpr RingOptions kHalf = {.blocks = 2, .stages = 4, .switch_tiles = 4, .early_tiles = 4};
   constexpr RingOptions kFull = {.blocks = 4, .stages = 2, .switch_tiles = 3, .early_tiles = 3};
-  constexpr int64_t kShortTokens = 100'000;
-  const RingOptions& options = paged.requests * paged.longest <= kShortTokens ? kHalf : kFull;
+  // This one still fits beside a top-k of a few rows, which holds whole multiprocessors.
+  constexpr RingOptions kMost = {.blocks = 3, .stages = 3, .switch_tiles = 3, .early_tiles = 3};
+  constexpr int64_t kShortTokens = 100'000, kFewRequests = 2;
+  RingOptions options = paged.requests * paged.longest <= kShortTokens ? kHalf
+                        : chained && paged.requests <= kFewRequests    ? kMost
+                                                                       : kFull;
+  constexpr int kTilesThatFitL2 = 160;  // the logits of a full grid's blocks
+  if (chained) options.quiet_tiles = static_cast<int>(kTilesThatFitL2 / paged.next_n);
   if (paged.heads > 64) return run(SmallBlock<HopperMath<128, 1>, 4>{}, options);
   if (paged.next_n == 1) return run(SmallBlock<HopperMath<64, 1>, 4>{}, options);
   if (paged.heads <= 32) return run(SmallBlock<HopperMath<32, 4>, 4>{}, options);
@@ -24,7 +30,7 @@ void pick_ring(const PagedLogits& paged, const Run& run) {
 }
 
 template <class Run>
-void pick_ring(const PrefillLogits& prefill, const Run& run) {
+void pick_ring(const PrefillLogits& prefill, bool /*chained*/, const Run& run) {
   constexpr RingOptions kOptions = {.blocks = 1, .stages = 6, .switch_tiles = 4};
   if (prefill.heads <= 32) return run(LargeBlock<HopperMath<32, 8>>{}, kOptions);
   if (prefill.heads <= 64) return run(LargeBlock<HopperMath<64, 4>>{}, kOptions);
@@ -46,7 +52,7 @@ void launch_hopper(const Args& args, const Output& output, const Resources& reso
   const decltype(Call::layout) layout(args);
   const std::optional<KeyMap> map = map_keys(layout);
   if (!map) return launch_hopper_stream<Call>(args, output, resources);
-  pick_ring(layout, [&]<class Shape>(Shape, const RingOptions& options) {
+  pick_ring(layout, resources.chained, [&]<class Shape>(Shape, const RingOptions& options) {
     launch_ring<Shape>(Call(args, Shape::kRows), *map, output, options, resources);
   });
 }

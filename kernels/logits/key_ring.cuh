@@ -92,6 +92,8 @@ class KeyRing {
     prefetch_bulk(own.tokens.scales, map_.piece_tokens() * sizeof(float), read_once_policy());
   }
 
+  __device__ void leave_logits_in_l2() { tick_ = 0; }
+
   // For the filling warp. `own` is the lane's piece of the first round.
   __device__ void fill(const PagedCall& call, const Job& job, const Span& span, Piece own) {
     const int round = kLanes * map_.piece_tokens();
@@ -160,7 +162,8 @@ class KeyRing {
   // a burst.
   __device__ uint64_t next_policy() {
     constexpr unsigned kPeriodTiles = 128, kBurstTiles = 16;
-    return copied_tiles_++ % kPeriodTiles < kPeriodTiles - kBurstTiles ? read_once_policy() : reuse_policy();
+    return (clock_ += tick_) % kPeriodTiles < kPeriodTiles - kBurstTiles ? read_once_policy()
+                                                                         : reuse_policy();
   }
 
   __device__ void fill_round(const Piece& own, int tokens) {
@@ -188,7 +191,7 @@ class KeyRing {
   Storage& storage_;
   const KeyMap& map_;
   unsigned stages_, stage_ = 0, lap_ = 0;  // only the lap's parity
-  unsigned copied_tiles_ = 0;
+  unsigned clock_ = 0, tick_ = 1;          // in tiles, for next_policy()
 };
 
 }  // namespace samebits::logits

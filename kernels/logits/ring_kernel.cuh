@@ -30,6 +30,7 @@ struct RingOptions {
   int stages;
   int switch_tiles;     // see Schedule
   int early_tiles = 0;  // of the paged cache, which a block fetches into L2 while the previous kernel runs
+  int quiet_tiles = 0;  // a block with no more than these leaves its logits in L2
 };
 
 // For a warp.
@@ -125,6 +126,7 @@ class RingBlock {
   }
 
   __device__ void fill_ring() {
+    if (span_.tokens / kTileTokens + walk_.tiles_left() <= options_.quiet_tiles) ring_.leave_logits_in_l2();
 #pragma unroll 1
     while (span_.tokens > 0) {
       ring_.fill(call_, job_, span_, first_piece_);

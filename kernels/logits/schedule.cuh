@@ -69,6 +69,8 @@ class SpanWalk {
     if (tiles_ > 0) job_ = storage.first_job, skipped_ = storage.skipped;
   }
 
+  __device__ int tiles_left() const { return tiles_; }
+
   // After the last one, a span of no tokens.
   __device__ Span next() {
     while (uniform(tiles_) > 0) {
