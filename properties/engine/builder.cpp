@@ -68,6 +68,7 @@ std::vector<int64_t> Builder::strides_for(const TensorPlan& plan) {
   const int flipped = order == "transposed" ? rank : order == "reversed" ? outer : 0;
   std::reverse(outermost_first.begin(), outermost_first.begin() + flipped);
 
+  const bool windows = order == "windows" && outer > 0 && outer < rank;
   std::vector<int64_t> strides(rank);
   int64_t stride = order == "spread" ? 2 : 1;
   for (int place = rank - 1; place >= 0; place--) {
@@ -76,12 +77,14 @@ std::vector<int64_t> Builder::strides_for(const TensorPlan& plan) {
     else if (place < outer && gap > 0)
       stride += 1 + (gap - 1) % 3;  // between single elements, a wide gap would only cost time
     strides[outermost_first[place]] = stride;
-    if (__builtin_mul_overflow(stride, std::max<int64_t>(plan.shape[outermost_first[place]], 1), &stride) ||
-        stride > kMaxSpanBytes)
+    int64_t extent = plan.shape[outermost_first[place]];
+    if (windows && place == rank - 1) extent += plan.shape[outer - 1] - 1;
+    if (windows && place == outer - 1) extent = 1;
+    if (__builtin_mul_overflow(stride, std::max<int64_t>(extent, 1), &stride) || stride > kMaxSpanBytes)
       refuse("{}: its gaps take it past the limit of {} GiB of addresses", plan.name, kMaxSpanBytes >> 30);
   }
   if (rank > 0 && order == "broadcast") strides[0] = 0;
-  if (outer > 0 && order == "sliding") strides[outer - 1] = strides[rank - 1];
+  if (windows || (outer > 0 && order == "sliding")) strides[outer - 1] = strides[rank - 1];
   return strides;
 }
 

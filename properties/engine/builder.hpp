@@ -26,7 +26,8 @@ struct TensorPlan {
 //   NAME.pitch   the outer strides are rounded up to this many bytes
 //   NAME.offset  elements between the tensor and its guard page
 //   NAME.order   with a gap: plain, reversed (the outer dimensions), transposed (all of them), spread (every
-//                other element), broadcast (stride 0 in the first), sliding (windows that overlap)
+//                other element), broadcast (stride 0 in the first), sliding (entries that overlap),
+//                windows (each row of an entry slides along a longer one)
 class Builder {
  public:
   int64_t operator[](std::string_view knob);

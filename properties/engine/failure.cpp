@@ -44,6 +44,7 @@ class Investigation {
         most_starts_(target.device == SAMEBITS_GPU || verdict == Verdict::kHang ? 30 : 300) {}
 
   void run(Failure& failure, Recipe first) {
+    bring_near(first);
     // This rate only guides the shrinker, so a large case gets fewer runs. The minimum's is measured in full.
     constexpr double kStepsForFirstRate = 200;
     Rate rate =
@@ -59,6 +60,7 @@ class Investigation {
         break;
       }
     }
+    if (bring_near(recipe)) return run(failure, recipe);
     recipe["runs"] = rate.runs_for(20);
     failure.recipe = recipe;
     if (rate.failed > 0) failure.outcome = rate.outcome;
@@ -95,6 +97,21 @@ class Investigation {
     // The first sighting may have come in a worker that an earlier case had damaged.
     if (!confirmed_ && rate.failed > 0) confirmed_ = true, verdict_ = rate.outcome.verdict;
     return rate;
+  }
+
+  // An ignored stride leaves a tensor's pages if the rows are far apart, but only in cases that fill a page.
+  // With a small gap it gives a wrong result, in the smallest of cases. Returns whether it found one.
+  bool bring_near(Recipe& recipe) {
+    const Subject& op = *recipe.subject;
+    const std::string_view far = op.knobs[op.knob_index("far")].choices[recipe["far"]];
+    if (verdict_ != Verdict::kOutOfBounds || far == "none") return false;
+    const std::string gap = fmt::format("{}.gap", far.substr(0, far.find(':')));
+    if (!limits_.allows("far", "none") || !limits_.allows(gap, "1")) return false;
+    Recipe near = recipe;
+    near.set("far", "none"), near.set(gap, "1");
+    if (attempt(near, patience_).verdict != Verdict::kWrong) return false;
+    recipe = near, verdict_ = Verdict::kWrong;
+    return true;
   }
 
   // A failure that does not recur may have needed what an earlier case left behind. The repeat property

@@ -26,7 +26,7 @@ std::vector<Knob> mamba_knobs() {
       index_dtype_knob("rows"),
       flag_knob("sets_differ", 30),
       order_knob("dst", {"reversed"}),
-      order_knob("src", {"reversed", "transposed", "spread", "broadcast", "sliding"}),
+      order_knob("src", {"reversed", "transposed", "spread", "broadcast", "sliding", "windows"}),
   });
 }
 
