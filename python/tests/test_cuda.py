@@ -50,6 +50,24 @@ def test_streams_and_threads_share_no_workspace():
     assert bits([on_gpu[0] for on_gpu, _ in calls]) == bits([expected for _, expected in calls])
 
 
+def test_every_op_runs_from_several_threads_and_streams_at_once():
+    sizes = (6, 40, 150, 1100)
+    calls = {rows: [(op, call_of(op, "cuda", rows)) for op in OPS] for rows in sizes}
+    torch.cuda.synchronize()
+
+    def repeat(rows):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            rounds = [[getattr(samebits, op)(**call) for op, call in calls[rows]] for _ in range(20)]
+            return [
+                [bits([result, call]) for result, (_, call) in zip(one, calls[rows], strict=True)]
+                for one in rounds
+            ]
+
+    with ThreadPoolExecutor(len(sizes)) as pool:
+        for rows, rounds in zip(sizes, pool.map(repeat, sizes), strict=True):
+            assert rounds == [[reference(op, rows) for op in OPS]] * 20
+
+
 def test_a_graph_keeps_its_workspace():
     call, expected = scatter_with_workspace(0)
     graph = torch.cuda.CUDAGraph()
