@@ -28,19 +28,24 @@ def _draw_panel(axes: Axes, title: str, leads: dict[str, float], longest: float)
 
 
 def draw(tables: Sequence[Table], path: Path) -> None:
-    """The first table fills the left half, and the others share the right."""
+    """The tables fill two columns, each joining the shorter one."""
     panels = {table.settings["chart"]: _leads(table) for table in tables if "chart" in table.settings}
     panels = {title: leads for title, leads in panels.items() if leads}
     if not panels:
         return
-    first, *others = panels
+    columns: list[list[str]] = [[], []]
+    for title in panels:
+        min(columns, key=lambda titles: sum(len(panels[one]) for one in titles)).append(title)
+    columns = [titles for titles in columns if titles]
     longest = 1.12 * max(lead for leads in panels.values() for lead in leads.values())
     # Text stays text, and the same figures give the same file.
     with matplotlib.rc_context({"font.size": 8, "svg.fonttype": "none", "svg.hashsalt": "samebits"}):
-        figure = Figure(figsize=(9, 5), layout="constrained")
+        figure = Figure(figsize=(10, 8), layout="constrained")
         figure.supxlabel("The fastest peer's time over samebits' time, for each shape", fontsize=9)
-        layout = [[first, title] for title in others] or [[first]]
-        heights = [len(panels[title]) for title in others] or None
-        for title, axes in figure.subplot_mosaic(layout, height_ratios=heights).items():
-            _draw_panel(axes, title, panels[title], longest)
+        for half, titles in zip(figure.subfigures(1, len(columns), squeeze=False).flat, columns, strict=True):
+            heights = [len(panels[title]) for title in titles]
+            for axes, title in zip(
+                half.subplots(len(titles), squeeze=False, height_ratios=heights).flat, titles, strict=True
+            ):
+                _draw_panel(axes, title, panels[title], longest)
         figure.savefig(path, metadata={"Date": None, "Creator": None})

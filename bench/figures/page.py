@@ -25,7 +25,7 @@ class Table:
     has_floor: bool
     has_lead: bool
     labels: list[list[str]]  # each row's keys
-    figures: list[dict[str, float]]  # each row's microseconds, by column
+    figures: list[dict[str, float]]  # each row's, by column
 
     def settings_of(self, row: int, column: str) -> Settings:
         keys = {key.lower(): label for key, label in zip(self.keys, self.labels[row], strict=True)}
@@ -34,6 +34,8 @@ class Table:
     def lead(self, row: int) -> float | None:
         """The fastest peer's time over that of our first column."""
         figures = self.figures[row]
+        if LEAD in figures:  # the page's own, which came from times with more digits
+            return figures[LEAD]
         times = [figures[peer] for peer in self.peers if peer in figures]
         return min(times) / figures[self.ours[0]] if times and self.ours[0] in figures else None
 
@@ -53,7 +55,7 @@ def _parse(comment: str, text: str) -> Table:
         {
             name: float(cell.replace(",", ""))
             for name, cell in zip(header, row, strict=True)
-            if cell and name in (FLOOR, *columns)
+            if cell and name in (FLOOR, LEAD, *columns)
         }
         for row in rows
     ]
