@@ -12,7 +12,7 @@ namespace samebits::states {
 namespace {
 
 constexpr int64_t kCacheLine = 64;
-constexpr int64_t kBytesPerWorker = 256 << 10;
+constexpr int64_t kBytesPerWorker = 512 << 10;
 constexpr int64_t kLeastPieceBytes = 2048;  // a write is cut among the workers if each gets this much
 constexpr int kBatch = 256;                 // writes whose indices are read at a time
 constexpr int64_t kPrefetchBytes = 4096, kMostRowsAhead = 32;
