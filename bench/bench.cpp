@@ -120,10 +120,15 @@ Json number_or_null(double value) { return value > 0 ? Json{value} : Json(); }
 }  // namespace
 
 Results run(const Suite& suite, const Options& options, const std::function<void(const Result&)>& show) {
-  const std::vector<Cell> cells = options.file.empty() ? cells_of(suite.ops_named(options.ops), options)
-                                                       : std::vector{cell_in_file(options.file, suite)};
-  const std::vector<const Subject*> ops =
-      options.file.empty() ? suite.ops_named(options.ops) : std::vector{cells[0].op};
+  std::vector<const Subject*> ops;
+  std::vector<Cell> cells;
+  if (options.file.empty()) {
+    ops = suite.ops_named(options.ops);
+    cells = cells_of(ops, options);
+  } else {
+    cells = {cell_in_file(options.file, suite)};
+    ops = {cells[0].op};
+  }
   const Report plan = plan_rows(suite, ops, options.backends, kBuiltInToo);
   Results results = {.lacks_named_backend = plan.lacks_named_backend, .threads = options.threads};
   for (const auto& [backend, reason] : plan.unavailable)

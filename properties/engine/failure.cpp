@@ -103,7 +103,7 @@ class Investigation {
   // With a small gap it gives a wrong result, in the smallest of cases. Returns whether it found one.
   bool bring_near(Recipe& recipe) {
     const Subject& op = *recipe.subject;
-    const std::string_view far = op.knobs[op.knob_index("far")].choices[recipe["far"]];
+    const std::string far = op.knobs[op.knob_index("far")].text(recipe["far"]);
     if (verdict_ != Verdict::kOutOfBounds || far == "none") return false;
     const std::string gap = fmt::format("{}.gap", far.substr(0, far.find(':')));
     if (!limits_.allows("far", "none") || !limits_.allows(gap, "1")) return false;

@@ -76,9 +76,8 @@ void add_shared_classes(OpDescription& op) {
 }  // namespace
 
 Knob order_knob(std::string_view tensor, const std::vector<std::string_view>& beside_plain) {
-  Knob knob = first_or_any(fmt::format("{}.order", tensor), {"plain", 2}, beside_plain, 3);
-  knob.shrinking = Knob::kVaried;
-  return knob;
+  return treated(first_or_any(fmt::format("{}.order", tensor), {"plain", 2}, beside_plain, 3), Knob::kVaried,
+                 Knob::kNoOther);
 }
 
 Subject::Subject(OpDescription description) : OpDescription(std::move(description)) {
